@@ -1,0 +1,15 @@
+/* One line per event, on standard error. Any thread may log. Control characters and broken UTF-8 are escaped here,
+ * so callers may pass peers' names as they are; passwords and bodies they must leave out. */
+#pragma once
+
+#include <stdbool.h>
+
+enum jg_level { JG_ERROR, JG_WARNING, JG_INFO, JG_DEBUG, JG_TRACE };
+
+/* Set before threads start. */
+extern enum jg_level jg_log_level;
+
+/* `who` names the connection or the part of the gateway that speaks. */
+void jg_log(enum jg_level level, const char *who, const char *format, ...) __attribute__((format(printf, 3, 4)));
+
+static inline bool jg_tracing(void) { return jg_log_level >= JG_TRACE; }
