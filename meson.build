@@ -17,7 +17,7 @@ add_project_link_arguments('-Wl,-z,relro,-z,now', language: 'c')
 
 includes = include_directories('include')
 libraries = [
-  dependency('libqpid-proton-core', version: '>=0.37', include_type: 'system'),
+  dependency('libqpid-proton', version: '>=0.37', include_type: 'system'),
   dependency('libevent_core'),
   dependency('libevent_extra'),
   dependency('libevent_openssl'),
