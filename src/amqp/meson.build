@@ -1,2 +1,4 @@
 sources += files(
+  'engine.c',
+  'engine_state.c',
 )

@@ -1,2 +1,8 @@
 sources += files(
+  'commit.c',
+  'feed.c',
+  'gate.c',
+  'identity.c',
+  'lane.c',
+  'send.c',
 )

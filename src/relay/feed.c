@@ -1,0 +1,119 @@
+/* What happens to a message between the broker and a consumer. */
+#include "internal.h"
+
+static enum jg_direction direction_of(const struct jg_relay *relay) {
+    return relay->direction == JG_TO_AMQP ? JG_TO_JMS : JG_TO_AMQP;
+}
+
+/* The plan is kept for as long as the rules and the destination stay the same. */
+static bool plan_for(struct jg_feed *feed, struct jg_destination destination) {
+    struct jg_rules *rules = station_of(feed->relay)->rules;
+    if (feed->plan && jg_plan_rules(feed->plan) == rules &&
+        (feed->destination.kind ||
+         (destination.kind == feed->planned.kind && jg_span_equal(destination.name, feed->planned.name))))
+        return true;
+    struct jg_span name = jg_span_copy(destination.name);
+    struct jg_plan *plan = name.at ? jg_plan_new(rules, (struct jg_destination){destination.kind, name}) : NULL;
+    if (!plan) {
+        jg_span_free(name);
+        return false;
+    }
+    jg_plan_free(feed->plan);
+    jg_span_free(feed->planned.name);
+    feed->plan = plan;
+    feed->planned = (struct jg_destination){destination.kind, name};
+    return true;
+}
+
+static void answered(struct jg_request *request) {
+    struct jg_connection *connection = JG_CONTAINER(request, struct jg_feed, request)->relay->connection;
+    connection->host->wake(connection);
+}
+
+bool jg_feed_init(struct jg_feed *feed, struct jg_relay *relay, struct jg_destination destination,
+                  const struct jg_span *owner, size_t owner_parts) {
+    *feed =
+        (struct jg_feed){.relay = relay, .has_scope = owner_parts > 0, .request = {&feed->asked, 1, answered, NULL}};
+    if (feed->has_scope) feed->scope = relay_scope(station_of(relay)->route, "delivery", owner, owner_parts);
+    if (!destination.kind) return true;
+    feed->destination = (struct jg_destination){destination.kind, jg_span_copy(destination.name)};
+    if (feed->destination.name.at && plan_for(feed, destination)) return true;
+    jg_feed_deinit(feed);
+    return false;
+}
+
+void jg_feed_deinit(struct jg_feed *feed) {
+    if (feed->request.in_flight) jg_dedup_cancel(station_of(feed->relay)->dedup, &feed->request);
+    jg_plan_free(feed->plan);
+    jg_span_free(feed->planned.name);
+    jg_span_free(feed->destination.name);
+    *feed = (struct jg_feed){0};
+}
+
+const struct jg_plan *jg_feed_plan(struct jg_feed *feed) {
+    if (feed->destination.kind) (void)plan_for(feed, feed->destination); /* without memory the old rules serve on */
+    return feed->plan;
+}
+
+static bool rewrite(const struct jg_feed *feed, struct jg_message *message, struct jg_destination *destination) {
+    return !destination->kind || jg_rules_rewrite(station_of(feed->relay)->rules, direction_of(feed->relay),
+                                                  *destination, &message->arena, destination);
+}
+
+static bool make_receipt(struct jg_feed *feed, const struct jg_dedup_settings *settings, struct jg_message *message,
+                         struct jg_claim *receipt, struct jg_cause *cause) {
+    struct jg_dedup_id id;
+    receipt->window_ms = 0;
+    if (!settings->on_delivery || !feed->has_scope) return true;
+    if (!jg_dedup_id_of(settings, direction_of(feed->relay), message, &id, cause)) return false;
+    if (id.source != JG_ID_EXPLICIT && id.source != JG_ID_CONTENT) return true;
+    /* A wildcard subscriber gets several destinations, and an id is scoped to one. */
+    struct jg_key scope = jg_key_within(&feed->scope, feed->planned.name);
+    *receipt = (struct jg_claim){.key = relay_id_key(&scope, settings, message, id.text),
+                                 .window_ms = settings->window_ms,
+                                 .kind = JG_CLAIM_PEEK};
+    return true;
+}
+
+bool jg_feed_prepare(struct jg_feed *feed, struct jg_message *message, struct jg_claim *receipt,
+                     struct jg_cause *cause) {
+    enum jg_direction direction = direction_of(feed->relay);
+    if (feed->destination.kind)
+        message->destination = feed->destination;
+    else if (direction == JG_TO_JMS && !rewrite(feed, message, &message->destination))
+        return jg_no_memory(cause);
+    if (!plan_for(feed, message->destination) || !relay_hide_id(feed->relay, message, false))
+        return jg_no_memory(cause);
+
+    struct jg_dedup_settings settings;
+    jg_plan_dedup(feed->plan, direction, message, &settings);
+    if (!make_receipt(feed, &settings, message, receipt, cause)) return false;
+    if (!jg_plan_apply(feed->plan, direction, feed->relay->connection->wall, message, cause)) return false;
+    return (relay_mark_inherited(&settings, direction, message) && rewrite(feed, message, &message->reply_to) &&
+            (direction == JG_TO_JMS || rewrite(feed, message, &message->destination))) ||
+           jg_no_memory(cause);
+}
+
+enum jg_admission jg_feed_admit(struct jg_feed *feed, const struct jg_claim *receipt) {
+    if (!receipt->window_ms) return JG_ADMIT;
+    struct jg_station *station = station_of(feed->relay);
+    if (feed->request.in_flight) return JG_WAIT;
+    if (!feed->asked.verdict || !jg_span_equal(JG_KEY(feed->asked.key), JG_KEY(receipt->key))) {
+        feed->asked = *receipt;
+        if (!jg_dedup_reserve(station->dedup, &feed->request)) return JG_WAIT;
+    }
+    enum jg_verdict verdict = feed->asked.verdict;
+    feed->asked.verdict = JG_VERDICT_NONE;
+    if (verdict == JG_VERDICT_UNKNOWN) jg_count(&station->metrics->unchecked[JG_UNCHECKED_STORE], 1);
+    if (verdict != JG_VERDICT_DUPLICATE) return JG_ADMIT;
+    jg_count_duplicate(station->metrics, JG_DUPLICATE_DELIVERY, feed->relay->connection->name, feed->planned.name);
+    return JG_DROP;
+}
+
+void jg_relay_acknowledged(struct jg_relay *relay, struct jg_claim *receipt) {
+    if (receipt->window_ms) jg_dedup_confirm(station_of(relay)->dedup, receipt);
+}
+
+void jg_relay_count_delivery(struct jg_relay *relay, size_t size) {
+    relay_count_message(relay, direction_of(relay), size);
+}
