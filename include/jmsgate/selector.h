@@ -1,4 +1,5 @@
-/* JMS selectors: parse once, evaluate on a message with three-valued logic. A selector is immutable. */
+/* JMS selectors: parse once, evaluate on a message with three-valued logic. A selector is immutable.
+ * Where ActiveMQ and Artemis depart from the JMS specification, so does this, since applications have met them. */
 #pragma once
 
 #include "jmsgate/message.h"
@@ -7,8 +8,10 @@ struct jg_selector;
 
 /* Copies what it needs. NULL with JG_FAULT_SELECTOR and the place of the mistake. Length and depth are bounded. */
 struct jg_selector *jg_selector_new(struct jg_span text, struct jg_cause *cause);
+/* The same, but `NOT a = 1` is `NOT (a = 1)`, as in the specification. The brokers read `(NOT a) = 1`. */
+struct jg_selector *jg_selector_new_standard(struct jg_span text, struct jg_cause *cause);
 void jg_selector_free(struct jg_selector *selector);
-/* True only when the selector is true, not unknown. */
+/* True only when the selector is true, not unknown. A blank selector matches everything. Allocates nothing. */
 bool jg_selector_matches(const struct jg_selector *selector, const struct jg_message *message);
 
 /* Says how a broker's filter spells an identifier of ours: appends that, quoted if need be, and returns true; or

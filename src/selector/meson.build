@@ -1,2 +1,8 @@
 sources += files(
+  'evaluate.c',
+  'field.c',
+  'filter.c',
+  'lexer.c',
+  'like.c',
+  'parser.c',
 )

@@ -1,0 +1,104 @@
+#include "jmsgate/field.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+const char *const jg_header_names[JG_HEADERS + 1] = {
+    [JG_NO_HEADER] = "",
+    [JG_HEADER_CORRELATION_ID] = "JMSCorrelationID",
+    [JG_HEADER_TYPE] = "JMSType",
+    [JG_HEADER_GROUP_ID] = "JMSXGroupID",
+    [JG_HEADER_GROUP_SEQUENCE] = "JMSXGroupSeq",
+    [JG_HEADER_PRIORITY] = "JMSPriority",
+    [JG_HEADER_DELIVERY_MODE] = "JMSDeliveryMode",
+    [JG_HEADER_TIMESTAMP] = "JMSTimestamp",
+    [JG_HEADER_EXPIRATION] = "JMSExpiration",
+    [JG_HEADER_MESSAGE_ID] = "JMSMessageID",
+    [JG_HEADER_DESTINATION] = "JMSDestination",
+    [JG_HEADER_REPLY_TO] = "JMSReplyTo",
+    [JG_HEADER_USER_ID] = "JMSXUserID",
+    [JG_HEADER_REDELIVERED] = "JMSRedelivered",
+    [JG_HEADER_DELIVERY_COUNT] = "JMSXDeliveryCount",
+};
+
+struct jg_field jg_field_named(struct jg_span name) {
+    for (enum jg_header header = JG_NO_HEADER + 1; header < JG_HEADERS; header++)
+        if (jg_span_is(name, jg_header_names[header])) return (struct jg_field){name, header};
+    return (struct jg_field){name, JG_NO_HEADER};
+}
+
+struct jg_value jg_text_join(struct jg_text_room *room, struct jg_span first, struct jg_span second) {
+    size_t size = first.size + second.size;
+    if (!first.at || !second.at || size > sizeof room->bytes - room->used) return jg_string_value(JG_ABSENT);
+    uint8_t *at = room->bytes + room->used;
+    memcpy(at, first.at, first.size);
+    memcpy(at + first.size, second.at, second.size);
+    room->used += size;
+    return jg_string_value(jg_span_of(at, size));
+}
+
+static struct jg_value destination_value(struct jg_destination destination, struct jg_text_room *room) {
+    if (destination.kind == JG_NOWHERE) return jg_string_value(JG_ABSENT);
+    return jg_text_join(room, jg_span_text(jg_kind_prefix(destination.kind)), destination.name);
+}
+
+static struct jg_value whole(enum jg_type type, int64_t number) {
+    return (struct jg_value){.type = type, .integer = number};
+}
+
+struct jg_value jg_field_read(struct jg_field field, const struct jg_message *message, struct jg_text_room *room) {
+    switch (field.header) {
+    case JG_HEADER_CORRELATION_ID: return jg_string_value(message->correlation_id);
+    case JG_HEADER_TYPE: return jg_string_value(message->type);
+    case JG_HEADER_GROUP_ID: return jg_string_value(message->group_id);
+    case JG_HEADER_GROUP_SEQUENCE: return whole(JG_INT, message->group_sequence);
+    case JG_HEADER_PRIORITY: return whole(JG_INT, message->priority);
+    case JG_HEADER_DELIVERY_MODE:
+        return jg_string_value(message->persistent ? JG_LITERAL("PERSISTENT") : JG_LITERAL("NON_PERSISTENT"));
+    case JG_HEADER_TIMESTAMP: return whole(JG_LONG, message->timestamp);
+    case JG_HEADER_EXPIRATION: return whole(JG_LONG, message->expiration);
+    case JG_HEADER_MESSAGE_ID: return jg_string_value(message->id);
+    case JG_HEADER_DESTINATION: return destination_value(message->destination, room);
+    case JG_HEADER_REPLY_TO: return destination_value(message->reply_to, room);
+    case JG_HEADER_REDELIVERED: return (struct jg_value){.type = JG_BOOLEAN, .boolean = message->redeliveries > 0};
+    case JG_HEADER_DELIVERY_COUNT:
+        return whole(JG_INT, message->redeliveries < INT32_MAX ? message->redeliveries + 1 : INT32_MAX);
+    case JG_HEADER_USER_ID:
+        if (message->user_id.at) return jg_string_value(message->user_id);
+        break;
+    default: break;
+    }
+    const struct jg_value *value = jg_message_property(message, field.name);
+    return value ? *value : jg_string_value(JG_ABSENT);
+}
+
+/* The fewest digits that read back as the same number, in Java's notation. */
+static void write_real(double number, bool single, char room[JG_NUMBER_TEXT]) {
+    int decimals = 0;
+    do {
+        (void)snprintf(room, JG_NUMBER_TEXT, "%.*E", ++decimals, number);
+    } while (decimals < 16 && (single ? (double)strtof(room, NULL) : strtod(room, NULL)) != number);
+    char *mark = strchr(room, 'E');
+    int exponent = (int)strtol(mark + 1, NULL, 10);
+    if (exponent < -3 || exponent > 6) {
+        (void)snprintf(mark, 8, "E%d", exponent % 1000);
+        return;
+    }
+    decimals -= exponent + (mark[-1] == '0');
+    (void)snprintf(room, JG_NUMBER_TEXT, "%.*f", decimals > 1 ? decimals : 1, strtod(room, NULL));
+}
+
+struct jg_span jg_value_text(struct jg_value value, char room[JG_NUMBER_TEXT]) {
+    if (value.type == JG_STRING) return value.bytes.at ? value.bytes : JG_LITERAL("");
+    if (value.type == JG_BOOLEAN) return jg_span_text(value.boolean ? "true" : "false");
+    if (!jg_type_is_number(value.type)) return JG_ABSENT;
+    if (jg_type_is_whole(value.type))
+        (void)snprintf(room, JG_NUMBER_TEXT, "%" PRId64, value.integer);
+    else if (isfinite(value.real))
+        write_real(value.real, value.type == JG_FLOAT, room);
+    else
+        return jg_span_text(isnan(value.real) ? "NaN" : &"-Infinity"[value.real > 0]);
+    return jg_span_text(room);
+}
