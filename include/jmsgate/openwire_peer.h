@@ -22,7 +22,7 @@ struct ow_peer {
     struct jg_span input;     /* borrowed by ow_peer_feed */
     struct jg_buffer pending; /* bytes kept between calls */
     size_t charged, lent, discarding;
-    uint64_t read_at, written_at;
+    uint64_t read_at, written_at, watched_from;
     bool wrote;
 };
 

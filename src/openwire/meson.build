@@ -1,2 +1,8 @@
 sources += files(
+  'decode.c',
+  'describe.c',
+  'encode.c',
+  'exception.c',
+  'peer.c',
+  'wire_format.c',
 )

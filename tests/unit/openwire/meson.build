@@ -1,1 +1,1 @@
-unit_tests += {}
+unit_tests += {'openwire_commands': files('test_commands.c')}
