@@ -1,0 +1,1 @@
+"""Starts real brokers, stock clients and the gateway, all on loopback."""

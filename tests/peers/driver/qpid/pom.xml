@@ -1,0 +1,26 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>jmsgate.tests</groupId>
+    <artifactId>peers</artifactId>
+    <version>0</version>
+    <relativePath>../../pom.xml</relativePath>
+  </parent>
+  <artifactId>driver-qpid</artifactId>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.qpid</groupId>
+      <artifactId>qpid-jms-client</artifactId>
+      <version>${qpid-jms.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>com.google.code.gson</groupId>
+      <artifactId>gson</artifactId>
+      <version>${gson.version}</version>
+    </dependency>
+  </dependencies>
+  <build>
+    <sourceDirectory>../src/main/java</sourceDirectory>
+  </build>
+</project>
