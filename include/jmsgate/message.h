@@ -6,6 +6,7 @@
 #include "jmsgate/arena.h"
 #include "jmsgate/cause.h"
 #include "jmsgate/openwire.h"
+#include "jmsgate/value.h"
 
 /* The first four are the values of x-opt-jms-dest, plus one. */
 enum jg_kind { JG_NOWHERE, JG_QUEUE, JG_TOPIC, JG_TEMP_QUEUE, JG_TEMP_TOPIC };
@@ -37,43 +38,11 @@ enum jg_class {
     JG_TEXT_MESSAGE
 };
 
-enum jg_type {
-    JG_NULL,
-    JG_BOOLEAN,
-    JG_BYTE,
-    JG_SHORT,
-    JG_INT,
-    JG_LONG,
-    JG_FLOAT,
-    JG_DOUBLE,
-    JG_CHAR,
-    JG_STRING,
-    JG_BINARY,
-    JG_MAP,
-    JG_LIST
-};
-
-struct jg_value {
-    enum jg_type type;
-    union {
-        bool boolean;
-        int64_t integer;      /* byte to long; a char's UTF-16 unit */
-        double real;          /* float and double */
-        struct jg_span bytes; /* string and binary; a map or list in OpenWire's encoding */
-    };
-};
-
-struct jg_property {
-    struct jg_span name;
-    struct jg_value value;
-};
-
-/* How `body` is encoded. It stays as it came until it is written, so that it is passed over once. */
+/* How `body` is encoded. */
 enum jg_body_form {
     JG_BODY_NONE,     /* no body, null text, an empty ObjectMessage */
     JG_BODY_BYTES,    /* bytes, a serialised object, or text in standard UTF-8 */
-    JG_BODY_OPENWIRE, /* a map or stream, inflated */
-    JG_BODY_AMQP,     /* a map or stream as AMQP's encoded value */
+    JG_BODY_OPENWIRE, /* a map or stream, inflated, with text in either form: see message_body.h */
 };
 
 /* All zeros is ready for use, and a message is read into again and again. Absent spans are JMS nulls. */
@@ -95,9 +64,11 @@ struct jg_message {
 
     enum jg_body_form body_form;
     struct jg_span body;
+    struct jg_span portable_body; /* `body` again, if reading found that its text suits OpenWire as it is */
 
     struct jg_arena arena;
-    struct jg_buffer scratch;
+    struct jg_buffer scratch; /* empty between calls */
+    struct libdeflate_decompressor *inflater;
 };
 
 /* Lets go of what the last message needed. Reading does this first. */
@@ -108,6 +79,8 @@ void jg_message_deinit(struct jg_message *message);
 struct jg_value *jg_message_property(const struct jg_message *message, struct jg_span name);
 /* Adds or replaces. Name and value are borrowed. False without memory. */
 JG_CHECKED bool jg_message_set_property(struct jg_message *message, struct jg_span name, struct jg_value value);
+/* The same without the search, for a name that is known to be new. */
+JG_CHECKED bool jg_message_add_property(struct jg_message *message, struct jg_span name, struct jg_value value);
 void jg_message_remove_property(struct jg_message *message, struct jg_span name);
 
 /* SHA-256 of the body alone, the same whichever protocol, compression or map order it came in. */
@@ -131,7 +104,7 @@ struct jg_translation {
     int64_t now;                    /* epoch milliseconds, between ttl and expiration */
     bool body_required;             /* the AMQP peer refuses a message without a body section */
     bool standard_utf8_values;      /* the OpenWire peer is Java, which reads top-level values as standard UTF-8 */
-    struct jg_span user;            /* the authenticated sender; a user id that differs is never written to AMQP */
+    struct jg_span user;            /* the authenticated sender; a user id that differs is never written */
     bool trust_user_id;             /* the message comes from the broker, so its user id is written as it is */
     const char *const *annotations; /* NULL-terminated, or NULL: a broker's routing notes, neither read nor written */
 };

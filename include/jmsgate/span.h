@@ -55,6 +55,23 @@ static inline bool jg_span_split(struct jg_span *rest, uint8_t separator, struct
     return true;
 }
 
+/* memcpy, without the call for the short names and values of which a message has dozens. */
+static inline void jg_copy(uint8_t *to, struct jg_span from) {
+    if (from.size > 16) {
+        memcpy(to, from.at, from.size);
+    } else if (from.size >= 8) {
+        memcpy(to, from.at, 8);
+        memcpy(to + from.size - 8, from.at + from.size - 8, 8);
+    } else if (from.size >= 4) {
+        memcpy(to, from.at, 4);
+        memcpy(to + from.size - 4, from.at + from.size - 4, 4);
+    } else if (from.size) {
+        to[0] = from.at[0];
+        to[from.size / 2] = from.at[from.size / 2];
+        to[from.size - 1] = from.at[from.size - 1];
+    }
+}
+
 /* A heap copy with a NUL after it; absent when memory ran out. Release it with jg_span_free. */
 struct jg_span jg_span_copy(struct jg_span span);
 void jg_span_free(struct jg_span span);

@@ -1,0 +1,35 @@
+/* The values that JMS knows, in properties, maps and streams. */
+#pragma once
+
+#include "jmsgate/span.h"
+
+enum jg_type {
+    JG_NULL,
+    JG_BOOLEAN,
+    JG_BYTE,
+    JG_SHORT,
+    JG_INT,
+    JG_LONG,
+    JG_FLOAT,
+    JG_DOUBLE,
+    JG_CHAR,
+    JG_STRING,
+    JG_BINARY,
+    JG_MAP,
+    JG_LIST
+};
+
+struct jg_value {
+    enum jg_type type;
+    union {
+        bool boolean;
+        int64_t integer;      /* byte to long; a char's UTF-16 unit */
+        double real;          /* float and double */
+        struct jg_span bytes; /* string and binary; a map or list in OpenWire's encoding */
+    };
+};
+
+struct jg_property {
+    struct jg_span name;
+    struct jg_value value;
+};
