@@ -26,7 +26,8 @@ static inline enum jg_text_form jg_text_form(struct jg_span text) {
         memcpy(&tail, text.at + text.size - 4, 4);
         first = (uint64_t)head << 32 | tail;
     } else if (text.size) {
-        first = ones << 24 | (uint64_t)text.at[0] << 16 | (uint64_t)text.at[text.size / 2] << 8 | text.at[text.size - 1];
+        first =
+            ones << 24 | (uint64_t)text.at[0] << 16 | (uint64_t)text.at[text.size / 2] << 8 | text.at[text.size - 1];
     }
     return (first | (first - ones) | last | (last - ones)) & ones << 7 ? jg_text_scan(text) : JG_TEXT_PORTABLE;
 }

@@ -8,4 +8,5 @@ sources += files(
   'span.c',
   'spelling.c',
   'table.c',
+  'text.c',
 )

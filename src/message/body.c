@@ -25,9 +25,10 @@ struct ow_walk jg_walk_body(struct jg_message *message) {
 bool jg_walk_finish(const struct ow_walk *walk, struct jg_cause *cause) {
     static const char *const names[] = {[OW_IN_MAP] = "map", [OW_IN_LIST] = "list", [OW_IN_STREAM] = "stream"};
     return !walk->reader.failed ||
-           jg_fail(cause, JG_FAULT_FORMAT,
-                   "a %s in the message is cut short, has an unknown type or malformed text, or nests more than %d deep",
-                   names[walk->container], JG_MAX_NESTING);
+           jg_fail(
+               cause, JG_FAULT_FORMAT,
+               "a %s in the message is cut short, has an unknown type or malformed text, or nests more than %d deep",
+               names[walk->container], JG_MAX_NESTING);
 }
 
 static void start(struct jg_builder *builder) {

@@ -1,6 +1,7 @@
 #include "hints.h"
 
-#define NAME(text) {(const uint8_t *)(text), sizeof(text) - 1}
+#define NAME(text) \
+    { (const uint8_t *)(text), sizeof(text) - 1 }
 
 enum hint jg_hint_lookup(struct jg_span name) {
     static const struct {

@@ -1,2 +1,5 @@
 sources += files(
+  'body.c',
+  'hints.c',
+  'message.c',
 )

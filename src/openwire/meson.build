@@ -5,4 +5,6 @@ sources += files(
   'exception.c',
   'peer.c',
   'wire_format.c',
+  'primitive.c',
+  'primitive_inflate.c',
 )
