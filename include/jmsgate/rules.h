@@ -1,8 +1,7 @@
 /* Mapping rules: loaded from JSON, immutable afterwards, shared between workers by reference count. */
 #pragma once
 
-#include <jansson.h>
-
+#include "jmsgate/document.h"
 #include "jmsgate/message.h"
 #include "jmsgate/metrics.h"
 
@@ -13,6 +12,10 @@ struct jg_rules;
 struct jg_rules *jg_rules_load(const char *path, struct jg_cause *cause);
 struct jg_rules *jg_rules_ref(struct jg_rules *rules);
 void jg_rules_unref(struct jg_rules *rules);
+
+/* Reads the file at `path`, or the rules files of that folder in name order, until `visit` fails. */
+typedef bool jg_rules_visitor(void *context, const struct jg_document *document, struct jg_cause *cause);
+JG_CHECKED bool jg_rules_each_file(const char *path, jg_rules_visitor *visit, void *context, struct jg_cause *cause);
 
 /* A JMS destination's name on the AMQP side (JG_TO_AMQP) or the reverse. *out is `in` when no rule rewrites it, and
  * that costs next to nothing when no rule rewrites any. Temporary destinations are never rewritten. */
@@ -29,6 +32,10 @@ const struct jg_rules *jg_plan_rules(const struct jg_plan *plan);
  * The message may borrow from the plan afterwards. */
 JG_CHECKED bool jg_plan_apply(const struct jg_plan *plan, enum jg_direction direction, int64_t now,
                               struct jg_message *message, struct jg_cause *cause);
+
+/* Names the next rule that matches a message, before jg_plan_apply, or gives NULL. *cursor starts at 0. */
+const char *jg_plan_next_match(const struct jg_plan *plan, enum jg_direction direction,
+                               const struct jg_message *message, size_t *cursor);
 
 /* For a broker's filter: the name that a property or header which a consumer sees after jg_plan_apply(direction) has
  * before it. False if no one name holds the same value for every message (set, dropped, retyped, moved, ...). */

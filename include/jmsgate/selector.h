@@ -2,7 +2,7 @@
  * Where ActiveMQ and Artemis depart from the JMS specification, so does this, since applications have met them. */
 #pragma once
 
-#include "jmsgate/message.h"
+#include "jmsgate/field.h"
 
 struct jg_selector;
 
@@ -13,6 +13,10 @@ struct jg_selector *jg_selector_new_standard(struct jg_span text, struct jg_caus
 void jg_selector_free(struct jg_selector *selector);
 /* True only when the selector is true, not unknown. A blank selector matches everything. Allocates nothing. */
 bool jg_selector_matches(const struct jg_selector *selector, const struct jg_message *message);
+/* The same, reading the field that `alias` gives in place of each one that the selector names. */
+typedef struct jg_field jg_field_alias(const void *context, struct jg_field field);
+bool jg_selector_matches_as(const struct jg_selector *selector, const struct jg_message *message, jg_field_alias *alias,
+                            const void *context);
 
 /* Says how a broker's filter spells an identifier of ours: appends that, quoted if need be, and returns true; or
  * returns false if the broker does not see the same value. */

@@ -9,6 +9,8 @@ enum truth { NO, YES, UNKNOWN };
 
 struct evaluation {
     const struct jg_message *message;
+    jg_field_alias *alias;
+    const void *context;
     bool thrown; /* the brokers' evaluators throw here, which passes no message */
     struct jg_text_room room;
 };
@@ -65,7 +67,9 @@ static struct jg_value arithmetic(const struct node *node, struct evaluation *ru
 }
 
 static struct jg_value value_of(const struct node *node, struct evaluation *run) {
-    if (node->kind == NODE_FIELD) return jg_field_read(node->field, run->message, &run->room);
+    if (node->kind == NODE_FIELD)
+        return jg_field_read(run->alias ? run->alias(run->context, node->field) : node->field, run->message,
+                             &run->room);
     if (node->kind == NODE_LITERAL) return node->literal;
     if (node->kind > NODE_FIELD) return arithmetic(node, run);
     enum truth truth = judge(node, run, false);
@@ -175,8 +179,15 @@ static enum truth judge(const struct node *node, struct evaluation *run, bool on
 }
 
 bool jg_selector_matches(const struct jg_selector *selector, const struct jg_message *message) {
+    return jg_selector_matches_as(selector, message, NULL, NULL);
+}
+
+bool jg_selector_matches_as(const struct jg_selector *selector, const struct jg_message *message, jg_field_alias *alias,
+                            const void *context) {
     struct evaluation run; /* the room is too large to clear for each message */
     run.message = message;
+    run.alias = alias;
+    run.context = context;
     run.thrown = false;
     run.room.used = 0;
     return !selector->root || (judge(selector->root, &run, true) == YES && !run.thrown);

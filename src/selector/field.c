@@ -1,6 +1,6 @@
 #include "jmsgate/field.h"
 
-#include <inttypes.h>
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -76,29 +76,46 @@ struct jg_value jg_field_read(struct jg_field field, const struct jg_message *me
 
 /* The fewest digits that read back as the same number, in Java's notation. */
 static void write_real(double number, bool single, char room[JG_NUMBER_TEXT]) {
-    int decimals = 0;
+    int decimals = single ? FLT_DIG - 2 : DBL_DIG - 2;
     do {
         (void)snprintf(room, JG_NUMBER_TEXT, "%.*E", ++decimals, number);
-    } while (decimals < 16 && (single ? (double)strtof(room, NULL) : strtod(room, NULL)) != number);
-    char *mark = strchr(room, 'E');
-    int exponent = (int)strtol(mark + 1, NULL, 10);
-    if (exponent < -3 || exponent > 6) {
-        (void)snprintf(mark, 8, "E%d", exponent % 1000);
-        return;
+    } while (decimals < DBL_DECIMAL_DIG - 1 && (single ? (double)strtof(room, NULL) : strtod(room, NULL)) != number);
+    char *digits = room + (room[0] == '-'), *end = strchr(room, 'E');
+    long exponent = strtol(end + 1, NULL, 10);
+    bool plain = exponent >= -3 && exponent < 7;
+    for (; plain && exponent > 0; exponent--, digits++) {
+        if (digits + 3 >= end) *end++ = '0';
+        digits[1] = digits[2];
+        digits[2] = '.';
     }
-    decimals -= exponent + (mark[-1] == '0');
-    (void)snprintf(room, JG_NUMBER_TEXT, "%.*f", decimals > 1 ? decimals : 1, strtod(room, NULL));
+    for (; plain && exponent < 0; exponent++) {
+        memmove(digits + 3, digits + 2, (size_t)(end++ - digits - 2));
+        digits[2] = digits[0];
+        digits[0] = '0';
+    }
+    while (end[-1] == '0' && end[-2] != '.') end--;
+    *end = 0;
+    if (!plain) (void)snprintf(end, (size_t)(room + JG_NUMBER_TEXT - end), "E%ld", exponent);
+}
+
+/* Several times as fast as snprintf, which shows in maps that are sent as JSON. */
+static struct jg_span whole_text(int64_t number, char room[JG_NUMBER_TEXT]) {
+    size_t at = JG_NUMBER_TEXT;
+    uint64_t rest = number < 0 ? 0 - (uint64_t)number : (uint64_t)number;
+    do {
+        room[--at] = (char)('0' + rest % 10);
+        rest /= 10;
+    } while (rest);
+    if (number < 0) room[--at] = '-';
+    return jg_span_of(room + at, JG_NUMBER_TEXT - at);
 }
 
 struct jg_span jg_value_text(struct jg_value value, char room[JG_NUMBER_TEXT]) {
     if (value.type == JG_STRING) return value.bytes.at ? value.bytes : JG_LITERAL("");
     if (value.type == JG_BOOLEAN) return jg_span_text(value.boolean ? "true" : "false");
     if (!jg_type_is_number(value.type)) return JG_ABSENT;
-    if (jg_type_is_whole(value.type))
-        (void)snprintf(room, JG_NUMBER_TEXT, "%" PRId64, value.integer);
-    else if (isfinite(value.real))
-        write_real(value.real, value.type == JG_FLOAT, room);
-    else
-        return jg_span_text(isnan(value.real) ? "NaN" : &"-Infinity"[value.real > 0]);
+    if (jg_type_is_whole(value.type)) return whole_text(value.integer, room);
+    if (!isfinite(value.real)) return jg_span_text(isnan(value.real) ? "NaN" : &"-Infinity"[value.real > 0]);
+    write_real(value.real, value.type == JG_FLOAT, room);
     return jg_span_text(room);
 }
