@@ -14,6 +14,8 @@
     <module>driver/v5</module>
     <module>driver/v6</module>
     <module>driver/qpid</module>
+    <module>behaviour/v5</module>
+    <module>behaviour/v6</module>
   </modules>
 
   <properties>
