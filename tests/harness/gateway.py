@@ -33,12 +33,13 @@ class Gateway:
         rules: Sequence[Mapping[str, Any]] | None = None,
         options: Sequence[object] = (),
         scheme: str | None = None,
+        port: int | None = None,
         workers: int = 2,
         env: Mapping[str, str] | None = None,
     ) -> None:
         self.upstream, self.options, self.workers = upstream, list(options), workers
         self.env = {**SANITIZER_OPTIONS, **(env or {})}
-        self.port, self.admin_port = free_port(), free_port()
+        self.port, self.admin_port = port or free_port(), free_port()
         self.url = f"{scheme or ('tcp' if upstream.startswith('amqp') else 'amqp')}://{HOST}:{self.port}"
         self.folder = Path(tempfile.mkdtemp(prefix="jmsgate-gateway-"))
         self.state_dir = self.folder / "state"
