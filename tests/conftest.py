@@ -13,6 +13,7 @@ from harness.driver import Driver
 from harness.gateway import Gateway
 from harness.jms import Client
 from harness.process import Unavailable
+from harness.proxy import Proxy
 from harness.tls import Certificates
 
 AMQP_BROKERS = ["artemis", "rabbitmq", "activemq6"]
@@ -59,7 +60,14 @@ def certificates(tmp_path_factory):
 
 
 @pytest.fixture
-def start_gateway(request):
+def start_proxy():
+    """start_proxy(port) gives a relay to that port. It outlives the test's clients and gateways."""
+    with ExitStack() as stack:
+        yield lambda port, **options: stack.enter_context(Proxy(port, **options))
+
+
+@pytest.fixture
+def start_gateway(request, start_proxy):
     """start_gateway(upstream_url, rules=[...], options=[...]) gives a running Gateway, checked when the test ends."""
     started = _running_gateways[request.node.nodeid] = []
     with ExitStack() as stack:

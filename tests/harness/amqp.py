@@ -3,7 +3,7 @@
 import contextlib
 import uuid
 from collections import deque
-from typing import Any
+from typing import Any, TypeVar
 
 from proton import Delivery, Endpoint, Handler, ProtonException, Timeout, symbol
 from proton.reactor import LinkOption
@@ -12,6 +12,8 @@ from proton.utils import BlockingConnection
 from .amqp_message import AmqpMessage
 from .broker import PASSWORD, USER, Broker
 from .jms import PATIENCE, SILENCE
+
+ClientT = TypeVar("ClientT", bound="AmqpClient")
 
 
 class LinkRefused(Exception):
@@ -131,7 +133,7 @@ class AmqpClient:
         login = {"user": user, "password": password, "allowed_mechs": "PLAIN"} if user else {}
         self.connection = BlockingConnection(url, timeout=PATIENCE, **{**login, **options})
 
-    def __enter__(self) -> "AmqpClient":
+    def __enter__(self: ClientT) -> ClientT:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -19,6 +19,12 @@
       <artifactId>gson</artifactId>
       <version>${gson.version}</version>
     </dependency>
+    <!-- Wire versions 2 to 8. -->
+    <dependency>
+      <groupId>org.apache.activemq</groupId>
+      <artifactId>activemq-openwire-legacy</artifactId>
+      <version>${activemq5.version}</version>
+    </dependency>
   </dependencies>
   <build>
     <sourceDirectory>target/javax</sourceDirectory>
