@@ -12,6 +12,7 @@ class Proxy:
 
     def __init__(self, target_port: int, piece: int = 65536) -> None:
         self.port = free_port()
+        self.connections = 0  # relayed so far
         self._target_port, self._piece = target_port, piece
         self._listener = socket.create_server((HOST, self.port))
         self._sockets: list[socket.socket] = []
@@ -59,6 +60,7 @@ class Proxy:
                     _shut(far)
                     continue
                 self._sockets += [near, far]
+                self.connections += 1
                 for ends in ((near, far, self._requests_flow), (far, near, self._replies_flow)):
                     ends[1].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     threading.Thread(target=self._pump, args=ends, daemon=True).start()

@@ -78,6 +78,16 @@ public final class Messages {
         }
     }
 
+    /** Receives up to `count` of what sendNumbered sent, and tells how many came in order with no gap. */
+    public static int countNumbered(MessageConsumer consumer, int count) throws JMSException {
+        int next = 0;
+        while (next < count && consumer.receive(15_000) instanceof TextMessage text
+                && text.getText().trim().equals(Integer.toString(next))) {
+            next++;
+        }
+        return next;
+    }
+
     /** A message of zeros, too large to cross as JSON. */
     public static Message zeros(Session session, int size) throws JMSException {
         return withBody(session, "BytesMessage", new byte[size]);

@@ -1,0 +1,13 @@
+"""Marks that narrow the `amqp_broker` fixture."""
+
+import pytest
+
+
+def on(*brokers: str) -> pytest.MarkDecorator:
+    return pytest.mark.parametrize("amqp_broker", brokers, indirect=True)
+
+
+# ActiveMQ's AMQP connector decodes and rebuilds each message, so it says nothing about our exact encoding.
+on_faithful_brokers = on("artemis", "rabbitmq")
+# For what the broker has no part in.
+on_one_broker = on("artemis")
