@@ -41,7 +41,17 @@ MESSAGES = [
     AmqpMessage(value("x"), correlation_id=ulong(42), group_id="g", group_sequence=2**32 - 1),
 ]
 # JMS gives a message that is sent on a new id, destination and time, so those are not compared.
-KEPT = ["body", "properties", "footer", "subject", "correlation_id", "content_type", "content_encoding", "group_id", "reply_to_group_id"]
+KEPT = [
+    "body",
+    "properties",
+    "footer",
+    "subject",
+    "correlation_id",
+    "content_type",
+    "content_encoding",
+    "group_id",
+    "reply_to_group_id",
+]
 
 
 @pytest.fixture
