@@ -16,6 +16,7 @@
     <module>driver/qpid</module>
     <module>behaviour/v5</module>
     <module>behaviour/v6</module>
+    <module>joram</module>
   </modules>
 
   <properties>
