@@ -18,7 +18,7 @@ struct jg_key jg_key_within(const struct jg_key *scope, struct jg_span id);
 enum jg_claim_kind {
     JG_CLAIM_ID,       /* reserve `key` */
     JG_CLAIM_SEQUENCE, /* reserve `sequence` of the producer `key`; kept as ranges, not per message */
-    JG_CLAIM_PEEK,     /* only ask whether `key` is confirmed; it may be confirmed later without a reservation */
+    JG_CLAIM_PEEK,     /* only ask whether `key` is confirmed: FIRST reserves nothing, and it may be confirmed later */
 };
 
 enum jg_verdict {
@@ -49,7 +49,7 @@ struct jg_request {
 
 struct jg_store_options {
     const char *directory; /* the route's state folder, created if missing; NULL keeps nothing on disk */
-    size_t memory_limit;
+    size_t memory_limit;   /* in bytes; 0 for none */
     /* Valkey instead of memory: */
     bool shared;
     const char *user, *password; /* or NULL */
@@ -66,10 +66,11 @@ struct jg_store_usage {
     uint64_t ids, producers, bytes;
 };
 
-/* From any thread. Zeros for a shared store. */
+/* From any thread. Expired ids count until they are swept. Zeros for a shared store. */
 struct jg_store_usage jg_store_usage(struct jg_store *store);
 
 struct jg_dedup;
+/* The thread that uses it must not block SIGBUS, by which the journal learns of a failing disk. */
 struct jg_dedup *jg_dedup_new(struct jg_store *store);
 void jg_dedup_free(struct jg_dedup *dedup);
 
@@ -85,7 +86,8 @@ void jg_dedup_release(struct jg_dedup *dedup, struct jg_claim *claim);
 /* Once per loop turn, before anything is written to a client: afterwards every confirmation survives kill -9
  * (for a shared store, once jg_dedup_output has been written). Cheap when nothing happened. */
 void jg_dedup_flush(struct jg_dedup *dedup);
-/* About ten times a second. False if the stream of a shared store has stopped answering: close it and call _lost. */
+/* About ten times a second, for every store. False if the stream of a shared store has stopped answering: close it and
+ * call _lost. */
 bool jg_dedup_tick(struct jg_dedup *dedup);
 
 /* A shared store speaks over a stream that its worker dials, and dials again whenever it is lost. */

@@ -1,2 +1,16 @@
 sources += files(
+  'clock.c',
+  'folder.c',
+  'ids.c',
+  'journal.c',
+  'key.c',
+  'memory.c',
+  'producers.c',
+  'ranges.c',
+  'record.c',
+  'segment.c',
+  'store.c',
+  'valkey.c',
+  'valkey_script.c',
+  'valkey_stream.c',
 )
