@@ -67,7 +67,7 @@ struct jg_message {
     struct jg_span portable_body; /* `body` again, if reading found that its text suits OpenWire as it is */
 
     struct jg_arena arena;
-    struct jg_buffer scratch; /* empty between calls */
+    struct jg_buffer scratch, notes; /* empty between calls */
     struct libdeflate_decompressor *inflater;
 };
 

@@ -9,7 +9,8 @@
 #define JG_HINT_CONTENT_TYPE "JMS_AMQP_ContentType"
 #define JG_HINT_CONTENT_ENCODING "JMS_AMQP_ContentEncoding"
 #define JG_HINT_REPLY_TO_GROUP_ID "JMS_AMQP_ReplyToGroupID"
-#define JG_HINT_REPLY_TO "JMS_AMQP_ReplyTo" /* an address that is no JMS destination */
+#define JG_HINT_REPLY_TO "JMS_AMQP_ReplyTo" /* an address that JMSReplyTo does not give back */
+#define JG_HINT_TO "JMS_AMQP_To"            /* likewise for JMSDestination */
 /* Prefixes, of any value type. The rest of the name is the key, which must start with "x-". */
 #define JG_HINT_ANNOTATION "JMS_AMQP_MA_"
 #define JG_HINT_FOOTER "JMS_AMQP_FT_"

@@ -33,3 +33,11 @@ struct jg_property {
     struct jg_span name;
     struct jg_value value;
 };
+
+/* A JG_FLOAT's value as it is on both wires. */
+static inline uint32_t jg_float_bits(double real) {
+    float narrow = (float)real;
+    uint32_t bits;
+    memcpy(&bits, &narrow, sizeof bits);
+    return bits;
+}

@@ -18,6 +18,7 @@ enum hint jg_hint_lookup(struct jg_span name) {
         {NAME(JG_HINT_CONTENT_ENCODING), HINT_CONTENT_ENCODING, false},
         {NAME(JG_HINT_REPLY_TO_GROUP_ID), HINT_REPLY_TO_GROUP_ID, false},
         {NAME(JG_HINT_REPLY_TO), HINT_REPLY_TO, false},
+        {NAME(JG_HINT_TO), HINT_TO, false},
         {NAME(JG_HINT_ESCAPE JG_HINT_PREFIX), HINT_ESCAPED, true},
         {NAME(JG_HINT_ESCAPE "JMSXUserID"), HINT_ESCAPED, false},
         {NAME("JMSXUserID"), HINT_USER_ID, false},
@@ -31,4 +32,10 @@ enum hint jg_hint_lookup(struct jg_span name) {
         if ((hints[i].prefix || name.size == hints[i].name.size) && jg_span_starts(name, hints[i].name))
             return hints[i].hint;
     return HINT_NONE;
+}
+
+bool jg_annotation_withheld(const struct jg_translation *how, struct jg_span key) {
+    for (const char *const *name = how->annotations; name && *name; name++)
+        if (jg_span_is(key, *name)) return true;
+    return false;
 }

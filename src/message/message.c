@@ -44,13 +44,15 @@ void jg_message_reset(struct jg_message *message) {
     message->body_form = JG_BODY_NONE;
     message->body = message->portable_body = JG_ABSENT;
     jg_arena_reset(&message->arena);
-    jg_buffer_clear(&message->scratch);
+    if (message->scratch.size || message->scratch.failed) jg_buffer_clear(&message->scratch);
+    if (message->notes.size || message->notes.failed) jg_buffer_clear(&message->notes);
 }
 
 void jg_message_deinit(struct jg_message *message) {
     free(message->properties);
     jg_arena_deinit(&message->arena);
     jg_buffer_deinit(&message->scratch);
+    jg_buffer_deinit(&message->notes);
     ow_inflater_free(message->inflater);
     *message = (struct jg_message){0};
 }

@@ -130,13 +130,6 @@ static void write_string(struct jg_buffer *out, struct jg_span string, enum ow_t
     jg_write_span(out, string);
 }
 
-static uint32_t float_bits(double real) {
-    float narrow = (float)real;
-    uint32_t bits;
-    memcpy(&bits, &narrow, sizeof bits);
-    return bits;
-}
-
 bool ow_write_value(struct jg_buffer *out, const struct jg_value *value, enum ow_text text, struct jg_arena *arena) {
     switch (value->type) {
     case JG_NULL: jg_write_u8(out, OW_TAG_NULL); break;
@@ -146,7 +139,7 @@ bool ow_write_value(struct jg_buffer *out, const struct jg_value *value, enum ow
     case JG_CHAR: write_tagged(out, OW_TAG_CHAR, (uint64_t)value->integer, 2); break;
     case JG_INT: write_tagged(out, OW_TAG_INT, (uint64_t)value->integer, 4); break;
     case JG_LONG: write_tagged(out, OW_TAG_LONG, (uint64_t)value->integer, 8); break;
-    case JG_FLOAT: write_tagged(out, OW_TAG_FLOAT, float_bits(value->real), 4); break;
+    case JG_FLOAT: write_tagged(out, OW_TAG_FLOAT, jg_float_bits(value->real), 4); break;
     case JG_DOUBLE: write_tagged(out, OW_TAG_DOUBLE, (uint64_t)value->integer, 8); break;
     case JG_STRING: write_string(out, value->bytes, text); break;
     case JG_BINARY:
