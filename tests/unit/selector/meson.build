@@ -1,1 +1,4 @@
-unit_tests += {}
+unit_tests += {
+  'selector': files('test_selector.c'),
+  'selector_random': files('test_random.c'),
+}
