@@ -17,6 +17,9 @@ bool jg_value_from_json(const json_t *json, struct jg_value *out);
 /* That, or a value with its type: {"int": 5}, {"binary": "00ff"}. Borrows from the document or the arena. */
 JG_CHECKED bool jg_place_value(const struct jg_place *place, struct jg_arena *arena, struct jg_value *out,
                                struct jg_cause *cause);
+/* A string of hex digits, with dashes between bytes if a uuid has them. */
+JG_CHECKED bool jg_place_hex(const struct jg_place *place, struct jg_arena *arena, struct jg_span *out,
+                             struct jg_cause *cause);
 
 static inline bool jg_field_is_writable(struct jg_field field) { return field.header <= JG_HEADER_EXPIRATION; }
 /* Converts the value to a header's type. NULL removes a property, and gives a header its default. */

@@ -83,8 +83,8 @@ static bool apply(const struct jg_plan *plan, enum jg_direction direction, int64
     apply_defaults(&effect->settings.defaults, now, message);
     if (direction == JG_TO_AMQP)
         return apply_edits(effect, direction, message, cause) && apply_moves(effect, direction, message, cause) &&
-               jg_body_to_amqp(body, message, cause);
-    return jg_body_to_jms(body, message, cause) && apply_moves(effect, direction, message, cause) &&
+               jg_rule_body_to_amqp(body, message, cause);
+    return jg_rule_body_to_jms(body, message, cause) && apply_moves(effect, direction, message, cause) &&
            apply_edits(effect, direction, message, cause);
 }
 

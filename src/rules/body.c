@@ -62,7 +62,7 @@ static bool send_as_data(struct jg_message *message, struct jg_span content_type
            jg_no_memory(cause);
 }
 
-bool jg_body_to_amqp(const struct body_settings *settings, struct jg_message *message, struct jg_cause *cause) {
+bool jg_rule_body_to_amqp(const struct body_settings *settings, struct jg_message *message, struct jg_cause *cause) {
     if ((message->class == JG_MAP_MESSAGE && settings->map_as_json) ||
         (message->class == JG_STREAM_MESSAGE && settings->stream_as_json)) {
         struct media media = media_of(message);
@@ -104,7 +104,7 @@ static enum jg_class inferred_class(const struct body_settings *settings, struct
     return text && media.utf8 && jg_utf8_valid(message->body) ? JG_TEXT_MESSAGE : JG_BYTES_MESSAGE;
 }
 
-enum jg_class jg_body_class(const struct body_settings *settings, const struct jg_message *message) {
+enum jg_class jg_rule_body_class(const struct body_settings *settings, const struct jg_message *message) {
     if (!is_convertible(settings, message)) return message->class;
     struct media media = media_of(message);
     enum jg_class class = json_class(settings, media, message->body);
@@ -112,7 +112,7 @@ enum jg_class jg_body_class(const struct body_settings *settings, const struct j
 }
 
 /* Hints that only repeat what the rule would write again are dropped, so that a message from JMS returns as it left. */
-bool jg_body_to_jms(const struct body_settings *settings, struct jg_message *message, struct jg_cause *cause) {
+bool jg_rule_body_to_jms(const struct body_settings *settings, struct jg_message *message, struct jg_cause *cause) {
     if (!is_convertible(settings, message)) return true;
     struct media media = media_of(message);
     enum jg_class class = json_class(settings, media, message->body);

@@ -17,7 +17,7 @@ static bool read_destinations(struct jg_rules *rules, struct rule *rule, const s
         struct jg_place item = jg_list_item(list, i);
         const char *text = NULL;
         if (!jg_place_string(&item, &text, cause)) return false;
-        if (!jg_pattern_parse(&rule->destinations[i], jg_span_text(text), cause))
+        if (!jg_pattern_parse(&rule->destinations[i], jg_span_text(text), &rules->arena, cause))
             return jg_place_fail(&item, cause, "%s", cause->text);
     }
     return rule->destinations;
@@ -68,7 +68,7 @@ static bool read_address(struct jg_rules *rules, struct rule *rule, const struct
     rule->address = jg_rules_alloc(rules, 1, sizeof *rule->address, cause);
     if (!rule->address) return false;
     rules->rewrites = true;
-    return jg_template_parse(rule->address, jg_span_text(text), rule->destinations, cause) ||
+    return jg_template_parse(rule->address, jg_span_text(text), rule->destinations, &rules->arena, cause) ||
            jg_place_fail(place, cause, "%s", cause->text);
 }
 
@@ -116,11 +116,11 @@ static struct jg_field arriving_field(const void *context, struct jg_field field
 
 static bool arrives_as_class(const struct arrival *arrival) {
     const struct rule *rule = arrival->rule;
-    if (rule->classes >> jg_body_class(&arrival->certain->settings.body, arrival->message) & 1) return true;
+    if (rule->classes >> jg_rule_body_class(&arrival->certain->settings.body, arrival->message) & 1) return true;
     if (!rule->given[SECTION_BODY]) return false;
     struct settings settings = arrival->certain->settings;
     jg_settings_override(&settings, rule, SECTION_BODY);
-    return rule->classes >> jg_body_class(&settings.body, arrival->message) & 1;
+    return rule->classes >> jg_rule_body_class(&settings.body, arrival->message) & 1;
 }
 
 bool jg_rule_matches(const struct rule *rule, const struct jg_plan *plan, enum jg_direction direction,

@@ -26,20 +26,30 @@ static bool add_hole(struct outline *outline, const uint8_t *at, size_t size, si
     return true;
 }
 
-static void make_bare(struct pattern *pattern) {
+static bool make_bare(struct pattern *pattern, struct jg_arena *arena, struct jg_cause *cause) {
+    const struct outline *full = &pattern->full;
     struct outline *bare = &pattern->bare;
-    *bare = pattern->full;
-    for (size_t i = 0; i < bare->holes; i++) {
-        struct jg_span *before = &bare->text[i];
-        if (bare->capture[i] != pattern->rest) continue;
+    bare->text[0] = full->text[0];
+    for (size_t i = 0; i < full->holes; i++) {
+        struct jg_span *before = &bare->text[bare->holes], after = full->text[i + 1];
+        if (full->capture[i] != pattern->rest) {
+            bare->capture[bare->holes++] = full->capture[i];
+            before[1] = after;
+            continue;
+        }
         if (before->size && before->at[before->size - 1] == '.')
             before->size--;
         else
-            jg_span_skip(&bare->text[i + 1], JG_LITERAL("."));
+            jg_span_skip(&after, JG_LITERAL("."));
+        uint8_t *joined = jg_arena_alloc(arena, before->size + after.size);
+        if (!joined) return jg_no_memory(cause);
+        memcpy(mempcpy(joined, before->at, before->size), after.at, after.size);
+        *before = jg_span_of(joined, before->size + after.size);
     }
+    return true;
 }
 
-bool jg_pattern_parse(struct pattern *pattern, struct jg_span text, struct jg_cause *cause) {
+bool jg_pattern_parse(struct pattern *pattern, struct jg_span text, struct jg_arena *arena, struct jg_cause *cause) {
     if (!read_kind(pattern, &text, cause)) return false;
     if (memchr(text.at, ',', text.size)) return refuse(cause, "write several destinations as a list in [ ]");
     pattern->full.text[0] = text;
@@ -51,12 +61,11 @@ bool jg_pattern_parse(struct pattern *pattern, struct jg_span text, struct jg_ca
         if (element.at[0] == '>') pattern->rest = (int)pattern->full.holes;
         if (!add_hole(&pattern->full, element.at, 1, pattern->full.holes, cause)) return false;
     }
-    make_bare(pattern);
-    return true;
+    return make_bare(pattern, arena, cause);
 }
 
 bool jg_template_parse(struct pattern *template, struct jg_span text, const struct pattern *source,
-                       struct jg_cause *cause) {
+                       struct jg_arena *arena, struct jg_cause *cause) {
     if (!read_kind(template, &text, cause)) return false;
     if (jg_kind_is_temporary(template->kind) || jg_kind_is_temporary(source->kind))
         return refuse(cause, "temporary destinations cannot be rewritten");
@@ -81,8 +90,7 @@ bool jg_template_parse(struct pattern *template, struct jg_span text, const stru
             return refuse(cause, "put a dot or other text between captures, so that the name can be read back");
         if ((int)capture == source->rest) template->rest = source->rest;
     }
-    make_bare(template);
-    return true;
+    return make_bare(template, arena, cause);
 }
 
 static bool skip_end(struct jg_span *name, struct jg_span suffix) {
@@ -101,11 +109,10 @@ static bool match_outline(const struct outline *outline, int rest, struct jg_spa
     if (!skip_end(&name, outline->text[outline->holes])) return false;
     size_t first = 0, last = outline->holes - 1;
     for (; first < last && outline->capture[first] != rest; first++) {
-        struct jg_span capture = jg_span_of(name.at, name.size), separator = outline->text[first + 1];
-        const uint8_t *end = name.at + name.size;
-        if (separator.size) end = name.size ? memmem(name.at + 1, name.size - 1, separator.at, separator.size) : NULL;
+        struct jg_span separator = outline->text[first + 1];
+        const uint8_t *end = name.size ? memmem(name.at + 1, name.size - 1, separator.at, separator.size) : NULL;
         if (!end) return false;
-        capture.size = (size_t)(end - name.at);
+        struct jg_span capture = jg_span_of(name.at, (size_t)(end - name.at));
         if (!is_element(capture)) return false;
         captures[outline->capture[first]] = capture;
         name = jg_span_after(name, capture.size + separator.size);
@@ -116,7 +123,7 @@ static bool match_outline(const struct outline *outline, int rest, struct jg_spa
             if (!name.size) return false;
             capture = jg_span_of(capture.at - 1, capture.size + 1);
             name.size--;
-        } while (separator.size ? !skip_end(&name, separator) : name.size);
+        } while (!skip_end(&name, separator));
         if (!is_element(capture)) return false;
         captures[outline->capture[last]] = capture;
     }
@@ -129,12 +136,14 @@ bool jg_pattern_match(const struct pattern *pattern, struct jg_destination desti
     if (pattern->kind && pattern->kind != destination.kind) return false;
     memset(captures, 0, MAX_CAPTURES * sizeof *captures);
     if (match_outline(&pattern->full, pattern->rest, destination.name, captures)) return true;
-    return pattern->rest >= 0 && match_outline(&pattern->bare, pattern->rest, destination.name, captures) &&
-           !captures[pattern->rest].size;
+    if (pattern->rest < 0) return false;
+    captures[pattern->rest] = JG_LITERAL("");
+    return match_outline(&pattern->bare, pattern->rest, destination.name, captures);
 }
 
 bool jg_pattern_fill(const struct pattern *to, const struct pattern *from, const struct jg_span captures[MAX_CAPTURES],
                      struct jg_buffer *out) {
+    if (to->rest >= 0 && !captures[to->rest].at) return false;
     const struct outline *outline = to->rest >= 0 && !captures[to->rest].size ? &to->bare : &to->full;
     jg_write_span(out, outline->text[0]);
     for (size_t i = 0; i < outline->holes; i++) {

@@ -21,10 +21,11 @@ struct pattern {
     struct outline bare; /* for when `>` stands for no element, and takes a dot with it */
 };
 
-/* Both borrow the text. */
-JG_CHECKED bool jg_pattern_parse(struct pattern *pattern, struct jg_span text, struct jg_cause *cause);
+/* Both borrow from the text and the arena. */
+JG_CHECKED bool jg_pattern_parse(struct pattern *pattern, struct jg_span text, struct jg_arena *arena,
+                                 struct jg_cause *cause);
 JG_CHECKED bool jg_template_parse(struct pattern *template, struct jg_span text, const struct pattern *source,
-                                  struct jg_cause *cause);
+                                  struct jg_arena *arena, struct jg_cause *cause);
 
 /* Fills in the captures that the pattern has, and makes the others absent. */
 bool jg_pattern_match(const struct pattern *pattern, struct jg_destination destination,

@@ -90,16 +90,18 @@ bool jg_value_from_json(const json_t *json, struct jg_value *out) {
     return true;
 }
 
-static bool read_hex(const struct jg_place *place, struct jg_arena *arena, struct jg_value *out,
-                     struct jg_cause *cause) {
-    const char *hex = json_string_value(place->value);
-    size_t size = json_string_length(place->value);
-    if (!hex || size % 2 || strspn(hex, "0123456789abcdefABCDEF") != size)
-        return jg_place_fail(place, cause, "expected pairs of hex digits, such as \"00ff\"");
-    uint8_t *bytes = jg_arena_alloc(arena, size / 2);
+bool jg_place_hex(const struct jg_place *place, struct jg_arena *arena, struct jg_span *out, struct jg_cause *cause) {
+    const char *hex = "";
+    if (!jg_place_string(place, &hex, cause)) return false;
+    uint8_t *bytes = jg_arena_alloc(arena, strlen(hex) / 2);
     if (!bytes) return jg_no_memory(cause);
-    for (size_t i = 0; i < size; i += 2) bytes[i / 2] = (uint8_t)strtoul((char[]){hex[i], hex[i + 1], 0}, NULL, 16);
-    *out = (struct jg_value){.type = JG_BINARY, .bytes = jg_span_of(bytes, size / 2)};
+    *out = jg_span_of(bytes, 0);
+    for (; *hex; hex += 2) {
+        hex += *hex == '-';
+        if (!isxdigit((unsigned char)hex[0]) || !isxdigit((unsigned char)hex[1]))
+            return jg_place_fail(place, cause, "expected pairs of hex digits, such as \"00ff\"");
+        bytes[out->size++] = (uint8_t)strtoul((char[]){hex[0], hex[1], 0}, NULL, 16);
+    }
     return true;
 }
 
@@ -120,7 +122,8 @@ bool jg_place_value(const struct jg_place *place, struct jg_arena *arena, struct
     if (!jg_place_object(place, jg_property_types, cause)) return false;
     struct jg_place typed = jg_place_key(place, json_object_iter_key(json_object_iter(place->value)));
     enum jg_type type = jg_type_named(typed.key);
-    if (type == JG_BINARY) return read_hex(&typed, arena, out, cause);
+    out->type = type;
+    if (type == JG_BINARY) return jg_place_hex(&typed, arena, &out->bytes, cause);
     if (!jg_value_from_json(typed.value, out)) return jg_place_fail(&typed, cause, "expected a plain value");
     return jg_value_retype(out, type, arena, cause) || jg_place_fail(&typed, cause, "%s", cause->text);
 }

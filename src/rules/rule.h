@@ -135,12 +135,12 @@ bool jg_rule_matches(const struct rule *rule, const struct jg_plan *plan, enum j
 const struct effect *jg_plan_effect(const struct jg_plan *plan, enum jg_direction direction, struct jg_message *message,
                                     struct effect *own);
 
-JG_CHECKED bool jg_body_to_amqp(const struct body_settings *settings, struct jg_message *message,
-                                struct jg_cause *cause);
-JG_CHECKED bool jg_body_to_jms(const struct body_settings *settings, struct jg_message *message,
-                               struct jg_cause *cause);
-/* The class that jg_body_to_jms gives a message, if its JSON is well formed. */
-enum jg_class jg_body_class(const struct body_settings *settings, const struct jg_message *message);
+JG_CHECKED bool jg_rule_body_to_amqp(const struct body_settings *settings, struct jg_message *message,
+                                     struct jg_cause *cause);
+JG_CHECKED bool jg_rule_body_to_jms(const struct body_settings *settings, struct jg_message *message,
+                                    struct jg_cause *cause);
+/* The class that jg_rule_body_to_jms gives a message, if its JSON is well formed. */
+enum jg_class jg_rule_body_class(const struct body_settings *settings, const struct jg_message *message);
 
 /* Makes a map or stream a TextMessage of JSON. */
 JG_CHECKED bool jg_json_write_body(struct jg_message *message, struct jg_cause *cause);

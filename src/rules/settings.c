@@ -117,10 +117,11 @@ static bool read_arguments(const struct jg_place *place, struct jg_cause *cause)
     return jg_place_object(place, NULL, cause);
 }
 
-static bool read_queue_name(const struct jg_place *place, struct jg_span *name, struct jg_cause *cause) {
+static bool read_queue_name(struct jg_rules *rules, const struct jg_place *place, struct jg_span *name,
+                            struct jg_cause *cause) {
     if (!read_text(place, name, cause)) return false;
     struct pattern queue;
-    if (!jg_pattern_parse(&queue, *name, cause) || queue.full.holes || queue.kind > JG_QUEUE)
+    if (!jg_pattern_parse(&queue, *name, &rules->arena, cause) || queue.full.holes || queue.kind > JG_QUEUE)
         return jg_place_fail(place, cause, "expected the name of one queue");
     *name = queue.full.text[0];
     return true;
@@ -156,7 +157,7 @@ static bool read_key(struct jg_rules *rules, const struct key *key, const struct
     case ARGUMENTS:
         settings->queue.arguments = json_object_size(place->value) ? place->value : NULL;
         return read_arguments(place, cause);
-    default: return read_queue_name(place, member, cause);
+    default: return read_queue_name(rules, place, member, cause);
     }
 }
 
