@@ -32,6 +32,7 @@ libraries = [
 ]
 
 subdir('src')
+subdir('bench')
 
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()

@@ -9,6 +9,7 @@
 
   <modules>
     <module>artemis</module>
+    <module>bench</module>
     <module>activemq/v5</module>
     <module>activemq/v6</module>
     <module>driver/v5</module>

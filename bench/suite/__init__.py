@@ -1,0 +1,1 @@
+"""Measures the real binary beside its peers. bench/run is the way in."""
