@@ -24,7 +24,8 @@ static uint64_t hash_value(uint64_t type, struct jg_span bytes, uint64_t *sequen
 
 /* Providers may add properties of their own. */
 static bool is_providers(struct jg_span name) {
-    return jg_span_starts(name, JG_LITERAL("JMS")) || jg_span_starts(name, JG_LITERAL("_")) || jg_span_equal(name, JG_LITERAL("NATIVE_MESSAGE_ID"));
+    return jg_span_starts(name, JG_LITERAL("JMS")) || jg_span_starts(name, JG_LITERAL("_")) ||
+           jg_span_equal(name, JG_LITERAL("NATIVE_MESSAGE_ID"));
 }
 
 static uint64_t openwire_value(struct jg_reader *reader, uint64_t *sequence) {

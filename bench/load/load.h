@@ -74,7 +74,7 @@ struct traffic {
     const char *queue, *selector;
     FILE *tape;      /* when recording, what the sink gets is written here and not checked */
     bool idle;       /* clients only log in */
-    bool any_order; /* each message must still arrive once */
+    bool any_order;  /* each message must still arrive once */
     uint64_t window; /* messages on their way at once; 0 stops the source */
     enum spoil spoil;
     uint64_t sent, confirmed, received, logins;

@@ -31,4 +31,27 @@
       <version>${activemq5.version}</version>
     </dependency>
   </dependencies>
+  <build>
+    <plugins>
+      <!-- It also embeds the very release that it was compiled against; unpacked here, those classes come first. -->
+      <plugin>
+        <artifactId>maven-antrun-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>javax</id>
+            <configuration>
+              <target combine.self="override">
+                <unzip src="${org.apache.artemis:artemis-openwire-protocol:jar}" dest="${project.build.directory}/embedded">
+                  <patternset includes="*.jar"/>
+                </unzip>
+                <unzip dest="${project.build.outputDirectory}">
+                  <fileset dir="${project.build.directory}/embedded"/>
+                </unzip>
+              </target>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>
