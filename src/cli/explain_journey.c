@@ -7,6 +7,11 @@
 #include "jmsgate/relay.h"
 
 /* Addresses without any broker's spelling: NAME for a queue, and a prefix for the rest. */
+struct plain_addressing {
+    struct jg_addressing base;
+    bool *no_memory; /* which the translation would take for an address that is no destination */
+};
+
 static void write_address(const struct jg_addressing *self, struct jg_destination destination, struct jg_buffer *out) {
     (void)self;
     if (!jg_span_skip(&destination.name, JG_LITERAL("amqp:")) && destination.kind != JG_QUEUE)
@@ -16,7 +21,6 @@ static void write_address(const struct jg_addressing *self, struct jg_destinatio
 
 static bool read_address(const struct jg_addressing *self, struct jg_span address, enum jg_kind hint,
                          struct jg_arena *arena, struct jg_destination *out) {
-    (void)self;
     *out = jg_destination_parse(address, hint ? hint : JG_QUEUE);
     if (!jg_span_starts(address, JG_LITERAL("/"))) return true;
     struct jg_buffer name = {0};
@@ -24,10 +28,9 @@ static bool read_address(const struct jg_addressing *self, struct jg_span addres
     jg_write_span(&name, address);
     out->name = jg_arena_adopt(arena, &name);
     jg_buffer_deinit(&name);
+    if (!out->name.at) *((const struct plain_addressing *)self)->no_memory = true;
     return out->name.at;
 }
-
-static const struct jg_addressing addressing = {write_address, read_address};
 
 struct journey {
     enum jg_direction direction;
@@ -63,8 +66,8 @@ static bool arrive(struct journey *journey, struct jg_cause *cause) {
     struct jg_message *message = &journey->message;
     if (journey->direction == JG_TO_AMQP) return cross_openwire(journey, &journey->jms, message, cause);
     struct jg_span bytes = jg_buffer_span(&journey->amqp);
-    if (!jg_message_read_amqp(message, bytes, (struct jg_destination){0}, &journey->how, cause)) return false;
-    return message->destination.kind ? rewrite(journey, &message->destination, cause) : jg_no_memory(cause);
+    return jg_message_read_amqp(message, bytes, (struct jg_destination){0}, &journey->how, cause) &&
+           rewrite(journey, &message->destination, cause);
 }
 
 static bool find_rules(struct journey *journey, struct jg_cause *cause) {
@@ -147,9 +150,11 @@ static bool read_sample(struct journey *journey, const struct jg_place *place, s
 }
 
 json_t *jg_explain(struct jg_rules *rules, const struct jg_place *place, struct jg_cause *cause) {
+    bool no_memory = false;
+    const struct plain_addressing addressing = {{write_address, read_address}, &no_memory};
     struct journey journey = {
         .rules = rules,
-        .how = {.addressing = &addressing,
+        .how = {.addressing = &addressing.base,
                 .max_size = jg_default_limits.message_size,
                 .now = (int64_t)time(NULL) * 1000,
                 .standard_utf8_values = true,
@@ -160,6 +165,7 @@ json_t *jg_explain(struct jg_rules *rules, const struct jg_place *place, struct 
         if (!arrive(&journey, cause) || !find_rules(&journey, cause) || !apply_rules(&journey, cause) ||
             !leave(&journey, cause))
             sample_add(&journey.result, "refused", sample_show_bytes(jg_span_text(cause->text)));
+        if (no_memory) sample_add(&journey.result, "refused", NULL);
         if (!journey.result) (void)jg_no_memory(cause);
     }
     jg_plan_free(journey.plan);
