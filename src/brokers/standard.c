@@ -1,0 +1,80 @@
+/* Brokers that follow Qpid JMS's conventions, and the profile for one of which nothing else is known. */
+#include "internal.h"
+#include "jmsgate/text.h"
+
+const char *capability_of(enum jg_kind kind) {
+    static const char *const names[] = {[JG_QUEUE] = "queue", [JG_TOPIC] = "topic", [JG_TEMP_QUEUE] = "temporary-queue", [JG_TEMP_TOPIC] = "temporary-topic"};
+    return names[kind];
+}
+
+/* A durable subscription is its link's name. Artemis would cut that at a bar. */
+static struct jg_span subscription_name(struct jg_link *link) {
+    struct jg_buffer *name = &link->broker->name;
+    struct jg_span given = link->want.subscription;
+    if (!given.size || link->broker->profile->id != ARTEMIS) return given.size ? given : JG_ABSENT;
+    jg_buffer_clear(name);
+    for (size_t i = 0; i < given.size; i++) {
+        if (given.at[i] == '|' || given.at[i] == '%')
+            jg_percent_encode(name, jg_span_of(given.at + i, 1), "");
+        else
+            jg_write_u8(name, given.at[i]);
+    }
+    return jg_span_text(jg_buffer_text(name));
+}
+
+static void check_scan(struct jg_link *link) {
+    if (job_failed(link)) return;
+    /* Looking through a queue gives messages back, and an unknown broker may count that against them. */
+    if (link->scans && link->broker->profile->id == GENERIC && !jg_kind_is_topic(link->want.destination.kind))
+        job_fail(link, JG_FAULT_UNSUPPORTED, "this broker cannot apply the whole selector to a queue");
+    else
+        job_done(link);
+}
+
+void standard_attach(struct jg_link *link, const char *capability) {
+    const struct jg_want *want = &link->want;
+    struct attach attach = {
+        .sender = want->purpose == JG_FOR_SENDING,
+        .durable = want->subscription.size > 0,
+        .copy = want->purpose == JG_FOR_BROWSING,
+        .capability = capability,
+        .name = subscription_name(link),
+        .filter = link->filter,
+    };
+    link_attach(link, attach, check_scan);
+}
+
+static void end_subscription(struct jg_link *link) {
+    if (link->broker->cause.fault == JG_FAULT_DESTINATION)
+        job_fail(link, JG_FAULT_DESTINATION, "there is no durable subscription named %.*s", JG_SHOW(link->want.subscription));
+    else if (!job_failed(link))
+        link_detach(link, true, job_done);
+}
+
+void standard_open(struct jg_link *link) {
+    const char *capability = capability_of(link->want.destination.kind);
+    switch (link->want.purpose) {
+    case JG_FOR_TEMPORARY: link_attach(link, (struct attach){.sender = true, .dynamic = true, .capability = capability}, job_done); break;
+    case JG_FOR_UNSUBSCRIBE: link_attach(link, (struct attach){.no_source = true, .name = subscription_name(link)}, end_subscription); break;
+    case JG_FOR_TRANSACTIONS:
+        link_attach(link, (struct attach){.sender = true, .coordinator = true, .capability = "amqp:local-transactions"}, job_done);
+        break;
+    case JG_FOR_CLIENT_ID: /* the Open frame has asked for it */
+    case JG_FOR_COUNTING: job_done(link); break;
+    default: address_link(link); standard_attach(link, capability);
+    }
+}
+
+void standard_close(struct jg_link *link) { link_detach(link, !link->want.subscription.size, job_done); }
+
+static const char *const filter_headers[] = {"JMSCorrelationID", "JMSCorrelationID", "JMSMessageID", "JMSMessageID", "JMSType", "JMSType", "JMSPriority", "JMSPriority", NULL};
+
+const struct profile generic_profile = {
+    .id = GENERIC,
+    .open = standard_open,
+    .close = standard_close,
+    .write_address = plain_write_address,
+    .read_address = plain_read_address,
+    .filter_headers = filter_headers,
+    .body_required = true,
+};
