@@ -51,13 +51,15 @@ struct jg_broker_ops {
 
 /* Starts the login on the connection's broker pipe. NULL with a cause. Callbacks come only from jg_broker_receive,
  * jg_broker_lost and jg_broker_run. */
-struct jg_broker *jg_broker_new(struct jg_connection *connection, struct jg_credentials credentials, struct jg_span client_id,
-                                const struct jg_broker_ops *ops, void *owner, struct jg_cause *cause);
+struct jg_broker *jg_broker_new(struct jg_connection *connection, struct jg_credentials credentials,
+                                struct jg_span client_id, const struct jg_broker_ops *ops, void *owner,
+                                struct jg_cause *cause);
 /* Frees its links too, with no callbacks. */
 void jg_broker_free(struct jg_broker *broker);
 void jg_broker_receive(struct jg_broker *broker, struct jg_span bytes);
 void jg_broker_lost(struct jg_broker *broker, const char *why);
-/* Starts set-up that is due, keeps the time-outs and writes. True if it called back: then the owner may have more to do. */
+/* Starts set-up that is due, keeps the time-outs and writes. True if it called back: then the owner may have more to
+ * do. */
 bool jg_broker_run(struct jg_broker *broker);
 /* Closes the connection after the links that are closing. */
 void jg_broker_close(struct jg_broker *broker);
@@ -73,8 +75,10 @@ void jg_broker_translation(const struct jg_broker *broker, struct jg_translation
 /* A property by which the broker would drop duplicates itself, or absent. */
 struct jg_span jg_broker_id_property(const struct jg_broker *broker);
 
-/* A destination whose name starts with this stands for the percent-encoded AMQP address that follows. */
+/* A destination whose name starts with this stands for the AMQP address that follows. */
 #define JG_VERBATIM "amqp:"
+/* Appends such a name for an address. */
+void jg_write_verbatim(struct jg_buffer *name, struct jg_span address);
 void jg_broker_write_address(const struct jg_broker *broker, struct jg_destination destination, struct jg_buffer *out);
 /* As jg_addressing.read. An address that no JMS name stands for gets a verbatim one. */
 bool jg_broker_read_address(const struct jg_broker *broker, struct jg_span address, enum jg_kind hint,
@@ -86,7 +90,8 @@ struct jg_destination jg_broker_routed_to(const struct jg_broker *broker, struct
 /* Whether the name has an ActiveMQ wildcard. */
 bool jg_is_pattern(struct jg_span name);
 
-/* Turns ActiveMQ's scheduling properties into the broker's way. *lane_delay_ms is not 0 if that is a link of its own. */
+/* Turns ActiveMQ's scheduling properties into the broker's way. *lane_delay_ms is not 0 if that is a link of its own.
+ */
 JG_CHECKED bool jg_broker_schedule(const struct jg_broker *broker, struct jg_message *message, int64_t now,
                                    uint64_t *lane_delay_ms, struct jg_cause *cause);
 
@@ -148,7 +153,7 @@ struct jg_span jg_link_address(const struct jg_link *link);
 pn_link_t *jg_link_pn(const struct jg_link *link);
 /* Sends unsettled; `outcome` gets the context. */
 JG_CHECKED bool jg_link_send(struct jg_link *link, struct jg_buffer *bytes, struct jg_span transaction, void *context);
-/* Gives a delivery back; `failed` says that an application may have seen it. Close a sticky link afterwards. */
+/* Gives a delivery back; `failed` says that an application may have seen it. */
 void jg_link_return(struct jg_link *link, pn_delivery_t *delivery, bool failed);
 
 /* On a ready JG_FOR_TRANSACTIONS link. In the `outcome` of a declare, jg_link_declared gives the transaction's id. */

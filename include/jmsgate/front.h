@@ -12,6 +12,7 @@ enum jg_side { JG_CLIENT, JG_BROKER, JG_SIDES };
 struct jg_pipe {
     struct jg_buffer out; /* the front appends, the host consumes; if it has `failed`, the host ends the socket */
     bool paused;          /* read nothing for now; the host still reports a reset */
+    bool shut;            /* write what is left, then end our direction only (TLS close_notify, FIN); reading goes on */
     bool closing;         /* write what is left, within a bounded time, then close; no call about this side follows */
 };
 

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 void jg_cause_set(struct jg_cause *cause, enum jg_fault fault, const char *format, ...) {
     struct jg_cause made = {.fault = fault};
@@ -10,6 +11,19 @@ void jg_cause_set(struct jg_cause *cause, enum jg_fault fault, const char *forma
     (void)vsnprintf(made.text, sizeof made.text, format, arguments);
     va_end(arguments);
     *cause = made;
+}
+
+const struct jg_cause jg_out_of_memory = {JG_FAULT_LIMIT, "the gateway is out of memory"};
+
+const struct jg_cause *jg_cause_copy(const struct jg_cause *cause) {
+    struct jg_cause *copy = malloc(sizeof *copy);
+    if (!copy) return &jg_out_of_memory;
+    *copy = *cause;
+    return copy;
+}
+
+void jg_cause_free(const struct jg_cause *copy) {
+    if (copy != &jg_out_of_memory) free((void *)copy);
 }
 
 const char *jg_fault_name(enum jg_fault fault) {

@@ -6,7 +6,8 @@ static void write_address(struct jg_destination destination, struct jg_buffer *o
     jg_write_span(out, destination.name);
 }
 
-static bool read_address(struct jg_span address, enum jg_kind hint, struct jg_arena *arena, struct jg_destination *out) {
+static bool read_address(struct jg_span address, enum jg_kind hint, struct jg_arena *arena,
+                         struct jg_destination *out) {
     (void)arena;
     *out = jg_destination_parse(address, hint ? hint : JG_QUEUE);
     return true;
@@ -25,8 +26,9 @@ static void open_link(struct jg_link *link) {
 }
 
 static const char *const filter_headers[] = {
-    "JMSCorrelationID", "JMSCorrelationID", "JMSMessageID", "JMSMessageID", "JMSType", "JMSType", "JMSPriority", "JMSPriority",
-    "JMSTimestamp", "JMSTimestamp", "JMSDeliveryMode", "JMSDeliveryMode", "JMSXGroupID", "JMSXGroupID", NULL,
+    "JMSCorrelationID", "JMSCorrelationID", "JMSMessageID", "JMSMessageID", "JMSType",
+    "JMSType",          "JMSPriority",      "JMSPriority",  "JMSTimestamp", "JMSTimestamp",
+    "JMSDeliveryMode",  "JMSDeliveryMode",  "JMSXGroupID",  "JMSXGroupID",  NULL,
 };
 
 const struct profile activemq_profile = {
@@ -40,6 +42,7 @@ const struct profile activemq_profile = {
     .isolation = ISOLATE_RECEIVERS,
     .delay = DELAY_AS_IT_IS,
     .sticky_release = true,
+    .fails_by_session = true,
     .address_options = true,
 };
 
@@ -52,5 +55,6 @@ const struct profile gateway_profile = {
     .read_address = read_address,
     .filter_headers = filter_headers,
     .delay = DELAY_AS_IT_IS,
+    .sticky_release = true,
     .address_options = true,
 };

@@ -3,7 +3,9 @@
 
 static bool check_name(struct jg_destination destination, struct jg_cause *cause) {
     if (memmem(destination.name.at, destination.name.size, "::", 2))
-        return jg_fail(cause, JG_FAULT_DESTINATION, "Artemis would read the :: in %.*s as naming a queue of another address", JG_SHOW(destination.name));
+        return jg_fail(cause, JG_FAULT_DESTINATION,
+                       "Artemis would read the :: in %.*s as naming a queue of another address",
+                       JG_SHOW(destination.name));
     return refuse_hash_word(destination, cause);
 }
 
@@ -20,7 +22,8 @@ static void write_address(struct jg_destination destination, struct jg_buffer *o
         jg_write_span(out, destination.name);
 }
 
-static bool read_address(struct jg_span address, enum jg_kind hint, struct jg_arena *arena, struct jg_destination *out) {
+static bool read_address(struct jg_span address, enum jg_kind hint, struct jg_arena *arena,
+                         struct jg_destination *out) {
     const uint8_t *split = memmem(address.at, address.size, "::", 2);
     if (!split) return plain_read_address(address, hint, arena, out);
     *out = (struct jg_destination){JG_QUEUE, jg_span_after(address, (size_t)(split - address.at) + 2)};
@@ -45,8 +48,10 @@ static void open_link(struct jg_link *link) {
     const struct jg_want *want = &link->want;
     if (want->exclusive && want->destination.kind == JG_QUEUE && !link->queue.single_active_consumer) {
         job_fail(link, JG_FAULT_UNSUPPORTED,
-                 "on Artemis exclusiveness belongs to the queue: set default-exclusive-queue in the address settings of %.*s, "
-                 "and say so with the rule \"queue\": {\"single_active_consumer\": true}", JG_SHOW(want->destination.name));
+                 "on Artemis exclusiveness belongs to the queue: set default-exclusive-queue in the address settings "
+                 "of %.*s, "
+                 "and say so with the rule \"queue\": {\"single_active_consumer\": true}",
+                 JG_SHOW(want->destination.name));
     } else if (!virtual_topic_of(want->destination).at) {
         standard_open(link);
     } else if (facts_recall(link->broker, want->destination.name)) {
@@ -58,8 +63,8 @@ static void open_link(struct jg_link *link) {
 }
 
 static const char *const filter_headers[] = {
-    "JMSCorrelationID", "JMSCorrelationID", "JMSMessageID", "AMQUserID", "JMSType", "JMSType", "JMSPriority", "AMQPriority",
-    "JMSTimestamp", "AMQTimestamp", "JMSXGroupID", "JMSXGroupID", NULL,
+    "JMSCorrelationID", "JMSCorrelationID", "JMSMessageID", "AMQUserID",   "JMSType",     "JMSType", "JMSPriority",
+    "AMQPriority",      "JMSTimestamp",     "AMQTimestamp", "JMSXGroupID", "JMSXGroupID", NULL,
 };
 
 static const char *const annotations[] = {"x-opt-delivery-delay", "x-opt-routing-type", "x-opt-ingress-time", NULL};

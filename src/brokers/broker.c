@@ -4,9 +4,11 @@
 
 #include "internal.h"
 
-const char *const jg_profile_names[] = {[RABBITMQ] = "rabbitmq", [ARTEMIS] = "artemis", [ACTIVEMQ] = "activemq", [GATEWAY] = "jmsgate", [GENERIC] = "generic", [PROFILES] = NULL};
+const char *const jg_profile_names[] = {[RABBITMQ] = "rabbitmq", [ARTEMIS] = "artemis", [ACTIVEMQ] = "activemq",
+                                        [GATEWAY] = "jmsgate",   [GENERIC] = "generic", [PROFILES] = NULL};
 
-static const struct profile *const profiles[PROFILES] = {&rabbitmq_profile, &artemis_profile, &activemq_profile, &gateway_profile, &generic_profile};
+static const struct profile *const profiles[PROFILES] = {&rabbitmq_profile, &artemis_profile, &activemq_profile,
+                                                         &gateway_profile, &generic_profile};
 
 static const struct profile *configured_profile(const struct jg_broker *broker) {
     const char *name = broker->connection->station->route->profile;
@@ -51,9 +53,11 @@ static void on_close(struct jg_broker *broker, pn_condition_t *condition) {
     jg_condition_read(condition, "no reason given", &cause);
     pn_data_t *info = pn_condition_info(condition);
     if (info && jg_data_find(info, "invalid-field") && jg_span_is(jg_data_text(info), "container-id"))
-        jg_cause_set(&cause, JG_FAULT_CLIENT_ID, "the client id %.*s is in use by another connection", JG_SHOW(broker->client_id));
+        jg_cause_set(&cause, JG_FAULT_CLIENT_ID, "the client id %.*s is in use by another connection",
+                     JG_SHOW(broker->client_id));
     else if (broker->state == LOGGING_IN && cause.fault == JG_FAULT_DENIED)
-        jg_cause_set(&cause, JG_FAULT_DENIED, "the broker refused the login of user '%.*s': %s", JG_SHOW(broker->user), cause.text);
+        jg_cause_set(&cause, JG_FAULT_DENIED, "the broker refused the login of user '%.*s': %s", JG_SHOW(broker->user),
+                     cause.text);
     else
         jg_cause_set(&cause, JG_FAULT_UNAVAILABLE, "the connection to the broker ended: %s", cause.text);
     broker_end(broker, &cause);
@@ -99,7 +103,8 @@ static void on_event(struct jg_engine *engine, pn_event_t *event) {
     case PN_LINK_REMOTE_CLOSE:
     case PN_LINK_REMOTE_DETACH: on_link_event(broker, event); break;
     case PN_SESSION_REMOTE_CLOSE:
-        if (pn_session_get_context(pn_event_session(event))) session_ended(broker, pn_session_get_context(pn_event_session(event)));
+        if (pn_session_get_context(pn_event_session(event)))
+            session_ended(broker, pn_session_get_context(pn_event_session(event)));
         break;
     case PN_CONNECTION_REMOTE_OPEN: on_open(broker, engine->driver.connection); break;
     case PN_CONNECTION_REMOTE_CLOSE: on_close(broker, pn_connection_remote_condition(engine->driver.connection)); break;
@@ -144,18 +149,22 @@ static void open_connection(struct jg_broker *broker, struct jg_span password) {
     jg_data_put_symbol(pn_connection_desired_capabilities(connection), "sole-connection-for-container");
     introduce(broker, pn_connection_properties(connection));
 
-    /* The Open goes out before the broker has said what it is, and only RabbitMQ has virtual hosts among those known. */
+    /* The Open goes out before the broker has said what it is, and only RabbitMQ has virtual hosts among those known.
+     */
     const char *virtual_host = broker->connection->station->route->virtual_host;
     if (virtual_host)
-        jg_buffer_printf(&broker->address, "%s%s", configured_profile(broker) == &generic_profile ? "" : "vhost:", virtual_host);
-    pn_connection_set_hostname(connection, virtual_host ? jg_buffer_text(&broker->address) : broker->connection->broker_host);
+        jg_buffer_printf(&broker->address, "%s%s",
+                         configured_profile(broker) == &generic_profile ? "" : "vhost:", virtual_host);
+    pn_connection_set_hostname(connection,
+                               virtual_host ? jg_buffer_text(&broker->address) : broker->connection->broker_host);
     pn_connection_open(connection);
 }
 
 static bool has_nul(struct jg_span text) { return text.size && memchr(text.at, 0, text.size); }
 
-struct jg_broker *jg_broker_new(struct jg_connection *connection, struct jg_credentials credentials, struct jg_span client_id,
-                                const struct jg_broker_ops *ops, void *owner, struct jg_cause *cause) {
+struct jg_broker *jg_broker_new(struct jg_connection *connection, struct jg_credentials credentials,
+                                struct jg_span client_id, const struct jg_broker_ops *ops, void *owner,
+                                struct jg_cause *cause) {
     if (has_nul(credentials.user) || has_nul(credentials.password) || has_nul(client_id)) {
         jg_cause_set(cause, JG_FAULT_DENIED, "a user name, password or client id cannot hold a NUL character");
         return NULL;
@@ -166,7 +175,10 @@ struct jg_broker *jg_broker_new(struct jg_connection *connection, struct jg_cred
         return NULL;
     }
     *broker = (struct jg_broker){
-        .engine = {.handle = on_event, .out = &connection->pipes[JG_BROKER].out, .quota = &connection->quota, .who = connection->name},
+        .engine = {.handle = on_event,
+                   .out = &connection->pipes[JG_BROKER].out,
+                   .quota = &connection->quota,
+                   .who = connection->name},
         .connection = connection,
         .ops = ops,
         .owner = owner,
@@ -179,7 +191,8 @@ struct jg_broker *jg_broker_new(struct jg_connection *connection, struct jg_cred
     jg_list_init(&broker->sessions);
     jg_list_init(&broker->spares);
     struct jg_span password = jg_span_copy(credentials.password);
-    bool made = password.at && broker->client_id.at && broker->user.at && jg_engine_init(&broker->engine, connection->now);
+    bool made =
+        password.at && broker->client_id.at && broker->user.at && jg_engine_init(&broker->engine, connection->now);
     if (made) open_connection(broker, password);
     jg_span_free(password);
     if (made && !broker->address.failed) return broker;
@@ -205,7 +218,9 @@ void jg_broker_free(struct jg_broker *broker) {
     free(broker);
 }
 
-void jg_broker_receive(struct jg_broker *broker, struct jg_span bytes) { jg_engine_receive(&broker->engine, bytes, broker->connection->now); }
+void jg_broker_receive(struct jg_broker *broker, struct jg_span bytes) {
+    jg_engine_receive(&broker->engine, bytes, broker->connection->now);
+}
 
 void jg_broker_lost(struct jg_broker *broker, const char *why) {
     /* A failed login is only noticed when Proton next writes. */
@@ -213,7 +228,9 @@ void jg_broker_lost(struct jg_broker *broker, const char *why) {
     struct jg_cause cause;
     bool logged_in = broker->state == LOGGING_IN && pn_transport_is_authenticated(broker->engine.driver.transport);
     jg_cause_set(&cause, JG_FAULT_UNAVAILABLE, "the connection to the broker ended: %s%s", why,
-                 logged_in && broker->connection->station->route->virtual_host ? " (does the virtual host exist, and may this user use it?)" : "");
+                 logged_in && broker->connection->station->route->virtual_host
+                     ? " (does the virtual host exist, and may this user use it?)"
+                     : "");
     broker_end(broker, &cause);
 }
 
@@ -248,7 +265,9 @@ bool jg_broker_run(struct jg_broker *broker) {
 
 void jg_broker_close(struct jg_broker *broker) { broker->close_wanted = true; }
 
-struct jg_engine *jg_broker_engine(struct jg_broker *broker) { return &broker->engine; }
+struct jg_engine *jg_broker_engine(struct jg_broker *broker) {
+    return &broker->engine;
+}
 
 void jg_broker_translation(const struct jg_broker *broker, struct jg_translation *how) {
     how->body_required = broker->profile->body_required;
@@ -256,4 +275,6 @@ void jg_broker_translation(const struct jg_broker *broker, struct jg_translation
     how->user = broker->user.size ? broker->user : JG_ABSENT;
 }
 
-struct jg_span jg_broker_id_property(const struct jg_broker *broker) { return jg_span_text(broker->profile->id_property); }
+struct jg_span jg_broker_id_property(const struct jg_broker *broker) {
+    return jg_span_text(broker->profile->id_property);
+}

@@ -15,7 +15,8 @@ struct spelling {
 };
 
 static bool is_identifier(struct jg_span name) {
-    static const char *const words[] = {"not", "and", "or", "between", "like", "escape", "in", "is", "true", "false", "null", "xpath", "xquery"};
+    static const char *const words[] = {"not", "and",  "or",    "between", "like",  "escape", "in",
+                                        "is",  "true", "false", "null",    "xpath", "xquery"};
     for (size_t i = 0; i < JG_COUNT(words); i++)
         if (name.size == strlen(words[i]) && strncasecmp((const char *)name.at, words[i], name.size) == 0) return false;
     for (size_t i = 0; i < name.size; i++)
@@ -24,7 +25,8 @@ static bool is_identifier(struct jg_span name) {
 }
 
 static struct jg_span header_name(const struct spelling *spelling, struct jg_span header) {
-    if (spelling->typed_ids && (jg_span_is(header, "JMSMessageID") || jg_span_is(header, "JMSCorrelationID"))) return JG_ABSENT;
+    if (spelling->typed_ids && (jg_span_is(header, "JMSMessageID") || jg_span_is(header, "JMSCorrelationID")))
+        return JG_ABSENT;
     for (const char *const *pair = spelling->profile->filter_headers; *pair; pair += 2)
         if (jg_span_is(header, pair[0])) return jg_span_text(pair[1]);
     return JG_ABSENT;
@@ -52,7 +54,9 @@ static bool write_identifier(void *context, struct jg_span identifier, struct jg
     return true;
 }
 
-static bool mentions(struct jg_span text, const char *word) { return text.size && memmem(text.at, text.size, word, strlen(word)); }
+static bool mentions(struct jg_span text, const char *word) {
+    return text.size && memmem(text.at, text.size, word, strlen(word));
+}
 
 void write_hex(char text[33], struct jg_key key) {
     for (size_t i = 0; i < sizeof key.bytes; i++) (void)snprintf(text + 2 * i, 3, "%02x", key.bytes[i]);
@@ -63,9 +67,11 @@ bool link_choose_filter(struct jg_link *link, const struct jg_want *want) {
     struct spelling spelling = {profile, want->plan, mentions(want->selector_text, "AMQP_"), false};
     struct jg_buffer filter = {0};
     /* Artemis rewrites these two literals wherever they stand. A topic pattern has no one set of rules. */
-    bool pushed = want->selector && profile->filter_headers && want->plan && !(profile->id == ARTEMIS && mentions(want->selector_text, "PERSISTENT'")) &&
+    bool pushed = want->selector && profile->filter_headers && want->plan &&
+                  !(profile->id == ARTEMIS && mentions(want->selector_text, "PERSISTENT'")) &&
                   !(want->destination.kind == JG_TOPIC && jg_is_pattern(want->destination.name));
-    bool exact = pushed ? jg_selector_write_filter(want->selector, write_identifier, &spelling, &filter) : !want->selector;
+    bool exact =
+        pushed ? jg_selector_write_filter(want->selector, write_identifier, &spelling, &filter) : !want->selector;
     if (filter.size > LONGEST_FILTER || want->selector_text.size > LONGEST_FILTER) {
         jg_buffer_truncate(&filter, 0);
         exact = false;
@@ -75,7 +81,8 @@ bool link_choose_filter(struct jg_link *link, const struct jg_want *want) {
     if (want->subscription.size) {
         /* The broker deletes a subscription whose filter has changed, so the filter must depend on nothing but what
          * the client asked for: its own text, or else a stand-in that is always true. */
-        struct jg_span parts[] = {want->destination.name, want->selector_text, jg_span_text(want->no_local ? "noLocal" : "")};
+        struct jg_span parts[] = {want->destination.name, want->selector_text,
+                                  jg_span_text(want->no_local ? "noLocal" : "")};
         write_hex(link->fingerprint, jg_key_of(parts, JG_COUNT(parts)));
         jg_buffer_truncate(&filter, 0);
         if (exact && !spelling.changed && !want->no_local)

@@ -32,7 +32,9 @@ struct profile {
     enum isolation isolation;
     enum delay_method delay;
     bool body_required, named_temporaries, quoted_identifiers, sticky_release, releases_unrouted;
-    bool address_options; /* it reads ActiveMQ's own destination syntax */
+    bool fails_by_session; /* it counts no failed delivery at a detach, and every unsettled one at the end of a session
+                            */
+    bool address_options;  /* it reads ActiveMQ's own destination syntax */
 };
 
 extern const struct profile rabbitmq_profile, artemis_profile, activemq_profile, gateway_profile, generic_profile;
@@ -111,7 +113,7 @@ struct jg_link {
     enum link_state state;
 
     struct jg_want want; /* with copies of its names, and no plan or selector */
-    json_t *arguments; /* of `queue` */
+    json_t *arguments;   /* of `queue` */
     struct jg_queue_settings queue;
     struct jg_span filter;
     char fingerprint[33]; /* of what makes a durable subscription a different one */
@@ -125,7 +127,9 @@ struct jg_link {
     bool detaching, returned_failed;
 };
 
-static inline const struct jg_limits *broker_limits(const struct jg_broker *broker) { return &broker->connection->station->route->limits; }
+static inline const struct jg_limits *broker_limits(const struct jg_broker *broker) {
+    return &broker->connection->station->route->limits;
+}
 
 /* broker.c */
 void broker_end(struct jg_broker *broker, const struct jg_cause *cause);
@@ -180,6 +184,8 @@ void write_hash_pattern(struct jg_span pattern, struct jg_buffer *out);
 bool refuse_hash_word(struct jg_destination destination, struct jg_cause *cause);
 /* The topic that feeds a queue named Consumer.NAME.VirtualTopic.*; else absent. */
 struct jg_span virtual_topic_of(struct jg_destination destination);
+/* Java trims a name, cuts it at a question mark and splits it at commas, and an empty one fails its connection. */
+bool java_keeps(struct jg_span name);
 bool is_verbatim(struct jg_destination destination);
 
 /* filter.c: sets filter, fingerprint and scans. */

@@ -7,25 +7,33 @@ enum { FACTS_VALID_MS = 10000 };
 
 static bool check_destination(const struct jg_broker *broker, const struct jg_want *want, struct jg_cause *cause) {
     struct jg_destination destination = want->destination;
-    if (!destination.name.size || destination.name.size > JG_MAX_NAME || memchr(destination.name.at, 0, destination.name.size) ||
+    if (!destination.name.size || destination.name.size > JG_MAX_NAME ||
+        memchr(destination.name.at, 0, destination.name.size) ||
         memchr(destination.name.at, '?', destination.name.size))
-        return jg_fail(cause, JG_FAULT_DESTINATION, "a destination's name has 1 to %d bytes, and no NUL or question mark", JG_MAX_NAME);
+        return jg_fail(cause, JG_FAULT_DESTINATION,
+                       "a destination's name has 1 to %d bytes, and no NUL or question mark", JG_MAX_NAME);
     if (is_verbatim(destination)) return true;
     if (broker->profile->check_name && !broker->profile->check_name(destination, cause)) return false;
     if (want->purpose != JG_FOR_RECEIVING && want->purpose != JG_FOR_BROWSING) return true;
 
     bool topic = destination.kind == JG_TOPIC, fed = virtual_topic_of(destination).at;
     return (!fed || feature_check(broker, JG_FEATURE_VIRTUAL_TOPICS, cause)) &&
-           (fed || !jg_is_pattern(destination.name) || feature_check(broker, topic ? JG_FEATURE_TOPIC_WILDCARDS : JG_FEATURE_QUEUE_WILDCARDS, cause)) &&
-           (!topic || !jg_span_starts(destination.name, JG_LITERAL("ActiveMQ.Advisory.")) || feature_check(broker, JG_FEATURE_ADVISORIES, cause)) &&
+           (fed || !jg_is_pattern(destination.name) ||
+            feature_check(broker, topic ? JG_FEATURE_TOPIC_WILDCARDS : JG_FEATURE_QUEUE_WILDCARDS, cause)) &&
+           (!topic || !jg_span_starts(destination.name, JG_LITERAL("ActiveMQ.Advisory.")) ||
+            feature_check(broker, JG_FEATURE_ADVISORIES, cause)) &&
            (!memchr(destination.name.at, ',', destination.name.size) || broker->profile->address_options ||
-            jg_fail(cause, JG_FAULT_UNSUPPORTED, "a durable subscription to a composite topic is not available on this broker: use one subscription for each topic"));
+            jg_fail(cause, JG_FAULT_UNSUPPORTED,
+                    "a durable subscription to a composite topic is not available on this broker: use one subscription "
+                    "for each topic"));
 }
 
 static bool check_want(const struct jg_broker *broker, const struct jg_want *want, struct jg_cause *cause) {
     if (broker->state != OPENED) return jg_fail(cause, JG_FAULT_UNAVAILABLE, "the connection to the broker has ended");
-    if (want->subscription.size > JG_MAX_NAME || (want->subscription.size && memchr(want->subscription.at, 0, want->subscription.size)))
-        return jg_fail(cause, JG_FAULT_DESTINATION, "a subscription's name has at most %d bytes, and no NUL", JG_MAX_NAME);
+    if (want->subscription.size > JG_MAX_NAME ||
+        (want->subscription.size && memchr(want->subscription.at, 0, want->subscription.size)))
+        return jg_fail(cause, JG_FAULT_DESTINATION, "a subscription's name has at most %d bytes, and no NUL",
+                       JG_MAX_NAME);
     bool topic = jg_kind_is_topic(want->destination.kind);
     return (!want->destination.kind || check_destination(broker, want, cause)) &&
            (want->purpose != JG_FOR_BROWSING || feature_check(broker, JG_FEATURE_BROWSING, cause)) &&
@@ -47,7 +55,8 @@ static bool link_init(struct jg_link *link, const struct jg_want *want) {
         link->queue.arguments = link->arguments = json_deep_copy(link->queue.arguments);
         if (jg_plan_queue(want->plan)->arguments && !link->arguments) return false;
     }
-    link->traits = (struct jg_link_traits){.copies = true, .counts_failures = true, .sticky = link->broker->profile->sticky_release};
+    link->traits = (struct jg_link_traits){
+        .copies = true, .counts_failures = true, .sticky = link->broker->profile->sticky_release};
     return link->want.destination.name.at && link->want.subscription.at && link_choose_filter(link, want);
 }
 
@@ -153,7 +162,9 @@ static struct queue_facts *find_facts(struct jg_broker *broker, struct jg_span q
     return NULL;
 }
 
-const struct queue_facts *facts_recall(struct jg_broker *broker, struct jg_span queue) { return find_facts(broker, queue); }
+const struct queue_facts *facts_recall(struct jg_broker *broker, struct jg_span queue) {
+    return find_facts(broker, queue);
+}
 
 void facts_remember(struct jg_broker *broker, struct jg_span queue) {
     facts_forget(broker, queue);

@@ -38,7 +38,8 @@ static void put_symbols(pn_data_t *data, const char *const *symbols, size_t coun
 }
 
 static void describe_terminus(struct jg_broker *broker, pn_terminus_t *terminus) {
-    static const char *const outcomes[] = {"amqp:accepted:list", "amqp:rejected:list", "amqp:released:list", "amqp:modified:list"};
+    static const char *const outcomes[] = {"amqp:accepted:list", "amqp:rejected:list", "amqp:released:list",
+                                           "amqp:modified:list"};
     const struct attach *attach = &broker->attach;
     if (attach->no_source || attach->coordinator) {
         pn_terminus_set_type(terminus, attach->coordinator ? PN_COORDINATOR : PN_UNSPECIFIED);
@@ -114,13 +115,15 @@ void link_attach(struct jg_link *link, struct attach attach, job_step *next) {
 
 void link_attached(struct jg_link *link) {
     struct jg_broker *broker = link->broker;
-    pn_terminus_t *terminus = pn_link_is_sender(link->pn) ? pn_link_remote_target(link->pn) : pn_link_remote_source(link->pn);
+    pn_terminus_t *terminus =
+        pn_link_is_sender(link->pn) ? pn_link_remote_target(link->pn) : pn_link_remote_source(link->pn);
     /* A refusal is an attach with no terminus, and then a detach that says why. */
     if (broker->active != link || link->detaching || pn_terminus_get_type(terminus) == PN_UNSPECIFIED) return;
     if (broker->attach.dynamic) {
         jg_span_free(link->address);
         link->address = jg_span_copy(jg_span_text(pn_terminus_get_address(terminus)));
-        if (!link->address.size) jg_cause_set(&broker->cause, JG_FAULT_UNSUPPORTED, "the broker made no temporary destination");
+        if (!link->address.size)
+            jg_cause_set(&broker->cause, JG_FAULT_UNSUPPORTED, "the broker made no temporary destination");
     }
     if (broker->attach.filter.size && !jg_data_find(pn_terminus_filter(terminus), "jms-selector")) link->scans = true;
     job_resume(broker);
@@ -133,8 +136,7 @@ void link_detach(struct jg_link *link, bool close, job_step *next) {
         return;
     }
     link->detaching = true;
-    /* Such a broker counts no failed delivery at a detach, and every unsettled one at the end of a session. */
-    if (link->traits.sticky && link->returned_failed)
+    if (link->broker->profile->fails_by_session && link->returned_failed)
         session_close(link->session);
     else if (close)
         pn_link_close(link->pn);
@@ -176,12 +178,14 @@ static void read_outcome(struct jg_link *link, pn_delivery_t *delivery) {
     struct jg_cause cause;
     /* RabbitMQ releases what it routed nowhere, and for a topic with no subscriber that is a success. */
     bool nowhere = outcome == PN_RELEASED && link->broker->profile->releases_unrouted;
-    bool taken = outcome == PN_ACCEPTED || outcome == JG_AMQP_DECLARED || (nowhere && jg_kind_is_topic(link->want.destination.kind));
+    bool taken = outcome == PN_ACCEPTED || outcome == JG_AMQP_DECLARED ||
+                 (nowhere && jg_kind_is_topic(link->want.destination.kind));
     if (outcome == PN_REJECTED) {
         jg_delivery_rejection(delivery, &cause);
         jg_cause_set(&cause, cause.fault, "the broker refused it: %s", cause.text);
     } else if (!taken) {
-        jg_cause_set(&cause, nowhere ? JG_FAULT_DESTINATION : JG_FAULT_REJECTED, nowhere ? "the queue does not exist any more" : "the broker did not take the message");
+        jg_cause_set(&cause, nowhere ? JG_FAULT_DESTINATION : JG_FAULT_REJECTED,
+                     nowhere ? "the queue does not exist any more" : "the broker did not take the message");
     }
     link->ops->outcome(context, taken ? NULL : &cause);
     /* An outcome that comes before the last slice must not cut the message short. */
@@ -195,20 +199,22 @@ void link_on_delivery(struct jg_link *link, pn_delivery_t *delivery) {
         return;
     }
     struct jg_cause cause;
-    enum jg_arrival arrival = jg_engine_read(&broker->engine, delivery, &link->inlet, broker_limits(broker)->message_size, &cause);
+    enum jg_arrival arrival =
+        jg_engine_read(&broker->engine, delivery, &link->inlet, broker_limits(broker)->message_size, &cause);
     if (arrival == JG_ARRIVAL_NONE || !link->ops || !link->ops->arrived) return;
     link->ops->arrived(link->owner, delivery, arrival == JG_ARRIVAL_COMPLETE ? &broker->engine.received : NULL, &cause);
 }
 
 bool jg_link_send(struct jg_link *link, struct jg_buffer *bytes, struct jg_span transaction, void *context) {
-    pn_delivery_t *delivery = bytes->failed ? NULL : jg_engine_send(&link->broker->engine, link->pn, bytes, transaction, false);
+    pn_delivery_t *delivery =
+        bytes->failed ? NULL : jg_engine_send(&link->broker->engine, link->pn, bytes, transaction, false);
     if (delivery) pn_delivery_set_context(delivery, context);
     return delivery;
 }
 
 void jg_link_return(struct jg_link *link, pn_delivery_t *delivery, bool failed) {
     link->returned_failed |= failed;
-    if (link->traits.sticky) return;
+    if (link->broker->profile->fails_by_session) return;
     pn_disposition_set_failed(pn_delivery_local(delivery), failed);
     pn_delivery_update(delivery, failed ? PN_MODIFIED : PN_RELEASED);
     pn_delivery_settle(delivery);
@@ -216,6 +222,8 @@ void jg_link_return(struct jg_link *link, pn_delivery_t *delivery, bool failed) 
 
 const struct jg_link_traits *jg_link_traits(const struct jg_link *link) { return &link->traits; }
 
-struct jg_span jg_link_address(const struct jg_link *link) { return link->address; }
+struct jg_span jg_link_address(const struct jg_link *link) {
+    return link->address;
+}
 
 pn_link_t *jg_link_pn(const struct jg_link *link) { return link->pn; }

@@ -33,10 +33,12 @@ static void probe_connected(void *front) {
     struct jg_connection *connection = probe->connection;
     struct jg_credentials credentials;
     char client_id[48] = "jmsgate-probe-";
-    struct jg_span unique[] = {jg_span_of(&connection->wall, sizeof connection->wall), jg_span_of(&front, sizeof front)};
+    struct jg_span unique[] = {jg_span_of(&connection->wall, sizeof connection->wall),
+                               jg_span_of(&front, sizeof front)};
     write_hex(client_id + strlen(client_id), jg_key_of(unique, JG_COUNT(unique)));
     if (jg_route_login(connection, (struct jg_credentials){0}, &credentials, &connection->reason))
-        probe->broker = jg_broker_new(connection, credentials, jg_span_text(client_id), &ops, probe, &connection->reason);
+        probe->broker =
+            jg_broker_new(connection, credentials, jg_span_text(client_id), &ops, probe, &connection->reason);
     connection->finished = !probe->broker;
 }
 
@@ -73,5 +75,11 @@ static void probe_free(void *front) {
 }
 
 const struct jg_front_ops jg_probe_front = {
-    .open = probe_open, .connected = probe_connected, .receive = probe_receive, .lost = probe_lost, .flush = probe_flush, .stop = probe_stop, .free = probe_free,
+    .open = probe_open,
+    .connected = probe_connected,
+    .receive = probe_receive,
+    .lost = probe_lost,
+    .flush = probe_flush,
+    .stop = probe_stop,
+    .free = probe_free,
 };

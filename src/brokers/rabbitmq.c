@@ -1,6 +1,7 @@
 /* RabbitMQ 4: its addresses, and what lives only as long as a link is held. */
 #include "rabbitmq.h"
 
+#include "jmsgate/amqp_value.h"
 #include "jmsgate/text.h"
 
 #define CLIENT_ID_PREFIX "jmsgate.client."
@@ -8,7 +9,8 @@
 static bool check_name(struct jg_destination destination, struct jg_cause *cause) {
     size_t longest = LONGEST_NAME - (jg_kind_is_temporary(destination.kind) ? strlen(TEMPORARY_PREFIX) : 0);
     if (destination.name.size > longest)
-        return jg_fail(cause, JG_FAULT_DESTINATION, "on RabbitMQ this destination's name has at most %zu bytes", longest);
+        return jg_fail(cause, JG_FAULT_DESTINATION, "on RabbitMQ this destination's name has at most %zu bytes",
+                       longest);
     return (destination.kind != JG_TOPIC && !virtual_topic_of(destination).at) || refuse_hash_word(destination, cause);
 }
 
@@ -24,7 +26,8 @@ static void write_address(struct jg_destination destination, struct jg_buffer *o
     jg_percent_encode(out, destination.name, "");
 }
 
-static bool read_address(struct jg_span address, enum jg_kind hint, struct jg_arena *arena, struct jg_destination *out) {
+static bool read_address(struct jg_span address, enum jg_kind hint, struct jg_arena *arena,
+                         struct jg_destination *out) {
     if (address.at[0] != '/') return !jg_kind_is_temporary(hint) && plain_read_address(address, hint, arena, out);
     for (enum jg_kind kind = JG_TEMP_TOPIC; kind > JG_NOWHERE; kind--) {
         struct jg_span name = address;
@@ -42,17 +45,24 @@ static bool read_address(struct jg_span address, enum jg_kind hint, struct jg_ar
 }
 
 static struct jg_destination routed_to(struct jg_span bytes) {
-    (void)bytes;
-    return (struct jg_destination){JG_NOWHERE, JG_ABSENT};
+    struct amqp_sections sections;
+    struct amqp_value key;
+    struct jg_cause ignored;
+    bool found = amqp_split(bytes, &sections, &ignored) &&
+                 amqp_map_find(&sections.annotations, JG_LITERAL("x-routing-key"), &key) && amqp_is_text(&key) &&
+                 jg_utf8_valid(key.bytes) && java_keeps(key.bytes);
+    return (struct jg_destination){found ? JG_TOPIC : JG_NOWHERE, found ? key.bytes : JG_ABSENT};
 }
 
 /* RabbitMQ answers 400 for a queue that is exclusive to another connection. */
 static void client_id_locked(struct jg_link *link) {
     struct jg_broker *broker = link->broker;
     if (broker->management.status == 400)
-        job_fail(link, JG_FAULT_CLIENT_ID, "the client id %.*s is in use by another connection", JG_SHOW(broker->client_id));
+        job_fail(link, JG_FAULT_CLIENT_ID, "the client id %.*s is in use by another connection",
+                 JG_SHOW(broker->client_id));
     else if (broker->cause.fault == JG_FAULT_DENIED)
-        job_fail(link, JG_FAULT_DENIED, "a client id needs the right to configure queues named " CLIENT_ID_PREFIX "*: %s", broker->cause.text);
+        job_fail(link, JG_FAULT_DENIED,
+                 "a client id needs the right to configure queues named " CLIENT_ID_PREFIX "*: %s", broker->cause.text);
     else
         job_done(link);
 }
@@ -84,7 +94,9 @@ static void open_link(struct jg_link *link) {
     switch (want->purpose) {
     case JG_FOR_SENDING: (want->delay_ms ? open_delayed_sender : open_queue_sender)(link); break;
     case JG_FOR_RECEIVING:
-    case JG_FOR_BROWSING: (!topic ? open_queue_receiver : want->subscription.size ? open_durable : open_subscriber)(link); break;
+    case JG_FOR_BROWSING:
+        (!topic ? open_queue_receiver : want->subscription.size ? open_durable : open_subscriber)(link);
+        break;
     case JG_FOR_TEMPORARY:
         name_held(link);
         declare_queue(link, (struct queue_spec){.exclusive = true, .sink = topic}, temporary_declared);
@@ -110,7 +122,8 @@ static void close_link(struct jg_link *link) {
 }
 
 /* x-cc would add routing keys, and the others describe one hop. */
-static const char *const annotations[] = {"x-exchange", "x-routing-key", "x-cc", "x-delivery-count", "x-acquired-count", NULL};
+static const char *const annotations[] = {"x-exchange",       "x-routing-key",    "x-cc",
+                                          "x-delivery-count", "x-acquired-count", NULL};
 
 const struct profile rabbitmq_profile = {
     .id = RABBITMQ,

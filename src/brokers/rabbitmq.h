@@ -28,7 +28,8 @@ void delete_queue(struct jg_link *link, job_step *next);
 void declare_queue(struct jg_link *link, struct queue_spec spec, job_step *next);
 void declare_fanout(struct jg_link *link, bool temporary, job_step *next);
 /* `destination_key` is destination_queue or destination_exchange. `pattern` has ActiveMQ's wildcards. */
-void bind_to(struct jg_link *link, struct jg_span exchange, const char *destination_key, struct jg_span pattern, job_step *next);
+void bind_to(struct jg_link *link, struct jg_span exchange, const char *destination_key, struct jg_span pattern,
+             job_step *next);
 /* Reads a queue's description from the last response into broker->facts. */
 void read_facts(struct jg_broker *broker);
 bool find_argument(pn_data_t *queue, const char *key);

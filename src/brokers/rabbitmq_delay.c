@@ -29,7 +29,8 @@ static void bind_own_queue(struct jg_link *link, job_step *next) {
 static void bind_holder(struct jg_link *link) { bind_own_queue(link, attach_delayed); }
 
 static void declare_holder(struct jg_link *link) {
-    struct queue_spec spec = {.quorum = true, .delay_ms = link->want.delay_ms, .dead_letter_exchange = to_topic(link) ? TOPIC_OUTLET : ""};
+    struct queue_spec spec = {
+        .quorum = true, .delay_ms = link->want.delay_ms, .dead_letter_exchange = to_topic(link) ? TOPIC_OUTLET : ""};
     if (!job_failed(link)) declare_queue(link, spec, bind_holder);
 }
 
@@ -54,7 +55,8 @@ static void declare_sink(struct jg_link *link) {
 
 void open_delayed_sender(struct jg_link *link) {
     if (is_verbatim(link->want.destination) || link->want.destination.kind == JG_TEMP_TOPIC) {
-        job_fail(link, JG_FAULT_UNSUPPORTED, "on RabbitMQ a delayed message cannot go to a temporary topic or an amqp: address");
+        job_fail(link, JG_FAULT_UNSUPPORTED,
+                 "on RabbitMQ a delayed message cannot go to a temporary topic or an amqp: address");
     } else if (to_topic(link)) {
         name_is(link, TOPIC_OUTLET, JG_ABSENT);
         declare_fanout(link, false, declare_sink);

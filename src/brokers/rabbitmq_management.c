@@ -68,19 +68,25 @@ pn_data_t *management_response(struct jg_broker *broker) { return pn_message_bod
 
 static void read_response(struct jg_broker *broker, struct jg_span bytes) {
     struct management *management = &broker->management;
-    const char *status = pn_message_decode(management->message, (const char *)bytes.at, bytes.size) == 0 ? pn_message_get_subject(management->message) : NULL;
+    const char *status = pn_message_decode(management->message, (const char *)bytes.at, bytes.size) == 0
+                             ? pn_message_get_subject(management->message)
+                             : NULL;
     management->status = status ? (int)strtol(status, NULL, 10) : 500;
     if (management->status < 400) return;
     pn_data_t *body = management_response(broker);
     pn_data_rewind(body);
     struct jg_span why = pn_data_next(body) ? jg_data_text(body) : JG_ABSENT;
-    enum jg_fault fault = management->status == 404 ? JG_FAULT_DESTINATION : management->status == 403 ? JG_FAULT_DENIED : JG_FAULT_REJECTED;
-    jg_cause_set(&broker->cause, fault, "RabbitMQ answered %d: %.*s", management->status, why.size < 400 ? (int)why.size : 400, why.at ? (const char *)why.at : "");
+    enum jg_fault fault = management->status == 404   ? JG_FAULT_DESTINATION
+                          : management->status == 403 ? JG_FAULT_DENIED
+                                                      : JG_FAULT_REJECTED;
+    jg_cause_set(&broker->cause, fault, "RabbitMQ answered %d: %.*s", management->status,
+                 why.size < 400 ? (int)why.size : 400, why.at ? (const char *)why.at : "");
 }
 
 void management_on_delivery(struct jg_broker *broker, pn_delivery_t *delivery) {
     struct management *management = &broker->management;
-    enum jg_arrival arrival = jg_engine_read(&broker->engine, delivery, &management->inlet, LARGEST_RESPONSE, &broker->cause);
+    enum jg_arrival arrival =
+        jg_engine_read(&broker->engine, delivery, &management->inlet, LARGEST_RESPONSE, &broker->cause);
     if (arrival == JG_ARRIVAL_NONE) return;
     pn_delivery_settle(delivery);
     if (!management->awaited) return;

@@ -32,16 +32,21 @@ static void declared(struct jg_link *link) {
 
 static bool may_create(const struct jg_link *link) {
     struct jg_destination destination = link->want.destination;
-    return link->queue.create && destination.kind == JG_QUEUE && !is_verbatim(destination) && !jg_span_starts(destination.name, JG_LITERAL("amq."));
+    return link->queue.create && destination.kind == JG_QUEUE && !is_verbatim(destination) &&
+           !jg_span_starts(destination.name, JG_LITERAL("amq."));
 }
 
 static void create(struct jg_link *link) {
     const struct jg_queue_settings *queue = &link->queue;
     if (!may_create(link)) {
-        job_fail(link, JG_FAULT_DESTINATION, "%s%.*s does not exist", jg_kind_prefix(link->want.destination.kind), JG_SHOW(link->want.destination.name));
+        job_fail(link, JG_FAULT_DESTINATION, "%s%.*s does not exist", jg_kind_prefix(link->want.destination.kind),
+                 JG_SHOW(link->want.destination.name));
         return;
     }
-    struct queue_spec spec = {.quorum = queue->quorum, .prioritised = true, .single_active = queue->single_active_consumer, .arguments = queue->arguments};
+    struct queue_spec spec = {.quorum = queue->quorum,
+                              .prioritised = true,
+                              .single_active = queue->single_active_consumer,
+                              .arguments = queue->arguments};
     declare_queue(link, spec, declared);
 }
 
@@ -90,17 +95,25 @@ static bool check_consumer(struct jg_link *link, struct jg_cause *cause) {
     const struct queue_facts *facts = &link->broker->facts;
     struct jg_span name = link->want.destination.name;
     bool gives_back = link->scans || link->want.purpose == JG_FOR_BROWSING;
-    if (facts->stream) return jg_fail(cause, JG_FAULT_UNSUPPORTED, "%.*s is a stream, which keeps what is consumed and so cannot be a JMS queue", JG_SHOW(name));
-    if (facts->quorum && !facts->unlimited && !link->queue.delivery_limit_handled && (gives_back || !facts->dead_letters))
+    if (facts->stream)
         return jg_fail(cause, JG_FAULT_UNSUPPORTED,
-                       "the quorum queue %.*s has a delivery limit, so %s would destroy messages that no application saw. Set a "
-                       "policy with \"delivery-limit\": -1, and say so with the rule \"queue\": {\"delivery_limit_handled\": true}",
-                       JG_SHOW(name), gives_back ? "a selector or browser" : "closing consumers");
+                       "%.*s is a stream, which keeps what is consumed and so cannot be a JMS queue", JG_SHOW(name));
+    if (facts->quorum && !facts->unlimited && !link->queue.delivery_limit_handled &&
+        (gives_back || !facts->dead_letters))
+        return jg_fail(
+            cause, JG_FAULT_UNSUPPORTED,
+            "the quorum queue %.*s has a delivery limit, so %s would destroy messages that no application saw. Set a "
+            "policy with \"delivery-limit\": -1, and say so with the rule \"queue\": {\"delivery_limit_handled\": "
+            "true}",
+            JG_SHOW(name), gives_back ? "a selector or browser" : "closing consumers");
     if (link->want.exclusive && link->want.destination.kind == JG_QUEUE && !facts->single_active)
         return jg_fail(cause, JG_FAULT_UNSUPPORTED,
-                       "an exclusive consumer needs %.*s to be created with the rule \"queue\": {\"single_active_consumer\": true}", JG_SHOW(name));
+                       "an exclusive consumer needs %.*s to be created with the rule \"queue\": "
+                       "{\"single_active_consumer\": true}",
+                       JG_SHOW(name));
     if (link->want.purpose == JG_FOR_BROWSING && facts->single_active)
-        return jg_fail(cause, JG_FAULT_UNSUPPORTED, "%.*s has a single active consumer, so a browser could see nothing of it", JG_SHOW(name));
+        return jg_fail(cause, JG_FAULT_UNSUPPORTED,
+                       "%.*s has a single active consumer, so a browser could see nothing of it", JG_SHOW(name));
     return true;
 }
 
@@ -125,14 +138,16 @@ static void attach_receiver(struct jg_link *link) {
     }
     link->traits.copies = false;
     link->traits.counts_failures = facts->quorum;
-    link->traits.groups_unguarded = !facts->single_active && !link->queue.ignore_groups && link->want.destination.kind == JG_QUEUE;
+    link->traits.groups_unguarded =
+        !facts->single_active && !link->queue.ignore_groups && link->want.destination.kind == JG_QUEUE;
     address_link(link);
     link_attach(link, (struct attach){0}, receiver_attached);
 }
 
 void open_queue_receiver(struct jg_link *link) {
     if (is_verbatim(link->want.destination))
-        job_fail(link, JG_FAULT_DESTINATION, "on RabbitMQ a consumer needs a queue's name, not the address %.*s", JG_SHOW(link->want.destination.name));
+        job_fail(link, JG_FAULT_DESTINATION, "on RabbitMQ a consumer needs a queue's name, not the address %.*s",
+                 JG_SHOW(link->want.destination.name));
     else
         ensure_queue(link, attach_receiver);
 }

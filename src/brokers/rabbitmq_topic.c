@@ -61,7 +61,10 @@ static void bind_durable(struct jg_link *link) {
 
 static void create_durable(struct jg_link *link) {
     if (job_failed(link)) return;
-    struct queue_spec spec = {.quorum = link->queue.quorum, .prioritised = true, .fingerprint = link->fingerprint, .arguments = link->queue.arguments};
+    struct queue_spec spec = {.quorum = link->queue.quorum,
+                              .prioritised = true,
+                              .fingerprint = link->fingerprint,
+                              .arguments = link->queue.arguments};
     declare_queue(link, spec, bind_durable);
 }
 
@@ -70,7 +73,8 @@ static bool found_idle(struct jg_link *link) {
     if (job_failed(link)) return false;
     read_facts(link->broker);
     if (!link->broker->facts.consumers) return true;
-    job_fail(link, JG_FAULT_IN_USE, "the durable subscription %.*s has an active consumer", JG_SHOW(link->want.subscription));
+    job_fail(link, JG_FAULT_IN_USE, "the durable subscription %.*s has an active consumer",
+             JG_SHOW(link->want.subscription));
     return false;
 }
 
@@ -80,7 +84,8 @@ static void durable_looked_up(struct jg_link *link) {
     if (broker->management.status == 404) {
         broker->cause.fault = JG_FAULT_NONE;
         create_durable(link);
-    } else if (broker->cause.fault || (find_argument(queue, FINGERPRINT_ARGUMENT) && jg_span_is(jg_data_text(queue), link->fingerprint))) {
+    } else if (broker->cause.fault ||
+               (find_argument(queue, FINGERPRINT_ARGUMENT) && jg_span_is(jg_data_text(queue), link->fingerprint))) {
         bind_durable(link);
     } else if (found_idle(link)) {
         delete_queue(link, create_durable);
@@ -94,7 +99,8 @@ void open_durable(struct jg_link *link) {
 
 static void delete_subscription(struct jg_link *link) {
     if (link->broker->management.status == 404)
-        job_fail(link, JG_FAULT_DESTINATION, "there is no durable subscription named %.*s", JG_SHOW(link->want.subscription));
+        job_fail(link, JG_FAULT_DESTINATION, "there is no durable subscription named %.*s",
+                 JG_SHOW(link->want.subscription));
     else if (found_idle(link))
         delete_queue(link, job_done);
 }

@@ -44,7 +44,9 @@ void get_queue(struct jg_link *link, job_step *next) { request_queue(link, "GET"
 
 void delete_queue(struct jg_link *link, job_step *next) { request_queue(link, "DELETE", next); }
 
-static void put_text(pn_data_t *data, struct jg_span text) { pn_data_put_string(data, pn_bytes(text.size, text.at ? (const char *)text.at : "")); }
+static void put_text(pn_data_t *data, struct jg_span text) {
+    pn_data_put_string(data, pn_bytes(text.size, text.at ? (const char *)text.at : ""));
+}
 
 static void put_string(pn_data_t *map, const char *key, struct jg_span value) {
     put_text(map, jg_span_text(key));
@@ -69,12 +71,15 @@ static void enter_map(pn_data_t *data, const char *key) {
 
 static void put_arguments(pn_data_t *map, const struct queue_spec *spec) {
     const json_t *given = spec->arguments;
-    if (!spec->exclusive && !json_object_get(given, "x-queue-type")) put_string(map, "x-queue-type", jg_span_text(spec->quorum ? "quorum" : "classic"));
+    if (!spec->exclusive && !json_object_get(given, "x-queue-type"))
+        put_string(map, "x-queue-type", jg_span_text(spec->quorum ? "quorum" : "classic"));
     /* A quorum queue would otherwise delete a message on its 21st return, though no application had seen it. */
     if (spec->quorum && !json_object_get(given, "x-delivery-limit")) put_long(map, "x-delivery-limit", -1);
-    if (spec->prioritised && !spec->quorum && !json_object_get(given, "x-max-priority") && !json_object_get(given, "x-queue-type"))
+    if (spec->prioritised && !spec->quorum && !json_object_get(given, "x-max-priority") &&
+        !json_object_get(given, "x-queue-type"))
         put_long(map, "x-max-priority", 9);
-    if (spec->single_active && !json_object_get(given, "x-single-active-consumer")) put_bool(map, "x-single-active-consumer", true);
+    if (spec->single_active && !json_object_get(given, "x-single-active-consumer"))
+        put_bool(map, "x-single-active-consumer", true);
     if (spec->sink) put_long(map, "x-max-length", 0);
     if (spec->fingerprint) put_string(map, FINGERPRINT_ARGUMENT, jg_span_text(spec->fingerprint));
     if (spec->delay_ms) {
@@ -85,7 +90,7 @@ static void put_arguments(pn_data_t *map, const struct queue_spec *spec) {
     }
     const char *key = NULL;
     json_t *value = NULL;
-    json_object_foreach((json_t *)given, key, value) {
+    json_object_foreach ((json_t *)given, key, value) {
         if (json_is_string(value))
             put_string(map, key, jg_span_text(json_string_value(value)));
         else if (json_is_integer(value))
@@ -119,7 +124,8 @@ void declare_fanout(struct jg_link *link, bool temporary, job_step *next) {
     management_send(link, next);
 }
 
-void bind_to(struct jg_link *link, struct jg_span exchange, const char *destination_key, struct jg_span pattern, job_step *next) {
+void bind_to(struct jg_link *link, struct jg_span exchange, const char *destination_key, struct jg_span pattern,
+             job_step *next) {
     struct jg_broker *broker = link->broker;
     jg_buffer_clear(&broker->address);
     jg_write_span(&broker->address, JG_LITERAL("/bindings"));
@@ -149,7 +155,8 @@ bool find_argument(pn_data_t *queue, const char *key) {
 
 /* Proton's getters give 0 for a value of another type. */
 static int64_t read_number(pn_data_t *data) {
-    return pn_data_get_long(data) + pn_data_get_int(data) + pn_data_get_short(data) + pn_data_get_byte(data) + pn_data_get_uint(data) + (int64_t)pn_data_get_ulong(data);
+    return pn_data_get_long(data) + pn_data_get_int(data) + pn_data_get_short(data) + pn_data_get_byte(data) +
+           pn_data_get_uint(data) + (int64_t)pn_data_get_ulong(data);
 }
 
 void read_facts(struct jg_broker *broker) {

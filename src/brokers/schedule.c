@@ -27,18 +27,24 @@ static uint64_t round_up(uint64_t delay) {
     return (delay + step - 1) / step * step;
 }
 
-bool jg_broker_schedule(const struct jg_broker *broker, struct jg_message *message, int64_t now, uint64_t *lane_delay_ms, struct jg_cause *cause) {
+bool jg_broker_schedule(const struct jg_broker *broker, struct jg_message *message, int64_t now,
+                        uint64_t *lane_delay_ms, struct jg_cause *cause) {
     *lane_delay_ms = 0;
     bool scheduled = false;
-    for (size_t i = 0; i < message->property_count; i++) scheduled |= jg_span_starts(message->properties[i].name, JG_LITERAL("AMQ_SCHEDULED_"));
+    for (size_t i = 0; i < message->property_count; i++)
+        scheduled |= jg_span_starts(message->properties[i].name, JG_LITERAL("AMQ_SCHEDULED_"));
     if (!scheduled || broker->profile->delay == DELAY_AS_IT_IS) return true;
 
     const struct jg_value *repeat = jg_message_property(message, JG_LITERAL("AMQ_SCHEDULED_REPEAT"));
-    bool repeats = repeat && (repeat->type == JG_STRING ? milliseconds(repeat) != 0 : repeat->type != JG_NULL && repeat->integer != 0);
-    if ((repeats || jg_message_property(message, JG_LITERAL("AMQ_SCHEDULED_CRON"))) && !feature_check(broker, JG_FEATURE_REPEAT, cause)) return false;
+    bool repeats = repeat && (repeat->type == JG_STRING ? milliseconds(repeat) != 0
+                                                        : repeat->type != JG_NULL && repeat->integer != 0);
+    if ((repeats || jg_message_property(message, JG_LITERAL("AMQ_SCHEDULED_CRON"))) &&
+        !feature_check(broker, JG_FEATURE_REPEAT, cause))
+        return false;
     const struct jg_value *value = jg_message_property(message, JG_LITERAL(DELAY));
     int64_t delay = value ? milliseconds(value) : 0;
-    if (delay < 0 || delay > longest_delay_ms) return jg_fail(cause, JG_FAULT_FORMAT, DELAY " must be a whole number of milliseconds, of at most ten years");
+    if (delay < 0 || delay > longest_delay_ms)
+        return jg_fail(cause, JG_FAULT_FORMAT, DELAY " must be a whole number of milliseconds, of at most ten years");
     if (!delay) return true;
     if (!feature_check(broker, JG_FEATURE_DELAY, cause)) return false;
 
@@ -48,6 +54,7 @@ bool jg_broker_schedule(const struct jg_broker *broker, struct jg_message *messa
     if (broker->profile->delay == DELAY_LANE) delay = (int64_t)(*lane_delay_ms = round_up((uint64_t)delay));
     if (message->expiration > 0 && message->expiration < INT64_MAX - delay) message->expiration += delay;
     return *lane_delay_ms ||
-           jg_message_set_property(message, JG_LITERAL("JMS_AMQP_MA_x-opt-delivery-time"), (struct jg_value){.type = JG_LONG, .integer = now + delay}) ||
+           jg_message_set_property(message, JG_LITERAL("JMS_AMQP_MA_x-opt-delivery-time"),
+                                   (struct jg_value){.type = JG_LONG, .integer = now + delay}) ||
            jg_no_memory(cause);
 }

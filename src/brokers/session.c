@@ -36,7 +36,7 @@ struct session *session_to_share(struct jg_broker *broker, const struct session 
     if (broker->session_count < PLENTY_SESSIONS) return NULL;
     struct session *emptiest = NULL;
     size_t used = 0;
-    JG_EACH(session, &broker->sessions, struct session, node) {
+    JG_EACH (session, &broker->sessions, struct session, node) {
         used += session->links > 0;
         if (session == own || session == broker->management.session || session->closing || !session->links ||
             session->links >= LINKS_PER_SESSION || session->sending != broker->attach.sender)
@@ -55,7 +55,7 @@ void session_close(struct session *session) {
 void session_leave(struct jg_broker *broker, struct session *session) {
     if (--session->links || session->closing || session == broker->common) return;
     size_t spares = 0;
-    JG_EACH(spare, &broker->spares, struct session, spare) spares++;
+    JG_EACH (spare, &broker->spares, struct session, spare) spares++;
     if (spares < SPARE_SESSIONS)
         jg_list_append(&broker->spares, &session->spare);
     else

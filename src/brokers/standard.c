@@ -3,7 +3,10 @@
 #include "jmsgate/text.h"
 
 const char *capability_of(enum jg_kind kind) {
-    static const char *const names[] = {[JG_QUEUE] = "queue", [JG_TOPIC] = "topic", [JG_TEMP_QUEUE] = "temporary-queue", [JG_TEMP_TOPIC] = "temporary-topic"};
+    static const char *const names[] = {[JG_QUEUE] = "queue",
+                                        [JG_TOPIC] = "topic",
+                                        [JG_TEMP_QUEUE] = "temporary-queue",
+                                        [JG_TEMP_TOPIC] = "temporary-topic"};
     return names[kind];
 }
 
@@ -46,7 +49,8 @@ void standard_attach(struct jg_link *link, const char *capability) {
 
 static void end_subscription(struct jg_link *link) {
     if (link->broker->cause.fault == JG_FAULT_DESTINATION)
-        job_fail(link, JG_FAULT_DESTINATION, "there is no durable subscription named %.*s", JG_SHOW(link->want.subscription));
+        job_fail(link, JG_FAULT_DESTINATION, "there is no durable subscription named %.*s",
+                 JG_SHOW(link->want.subscription));
     else if (!job_failed(link))
         link_detach(link, true, job_done);
 }
@@ -54,10 +58,15 @@ static void end_subscription(struct jg_link *link) {
 void standard_open(struct jg_link *link) {
     const char *capability = capability_of(link->want.destination.kind);
     switch (link->want.purpose) {
-    case JG_FOR_TEMPORARY: link_attach(link, (struct attach){.sender = true, .dynamic = true, .capability = capability}, job_done); break;
-    case JG_FOR_UNSUBSCRIBE: link_attach(link, (struct attach){.no_source = true, .name = subscription_name(link)}, end_subscription); break;
+    case JG_FOR_TEMPORARY:
+        link_attach(link, (struct attach){.sender = true, .dynamic = true, .capability = capability}, job_done);
+        break;
+    case JG_FOR_UNSUBSCRIBE:
+        link_attach(link, (struct attach){.no_source = true, .name = subscription_name(link)}, end_subscription);
+        break;
     case JG_FOR_TRANSACTIONS:
-        link_attach(link, (struct attach){.sender = true, .coordinator = true, .capability = "amqp:local-transactions"}, job_done);
+        link_attach(link, (struct attach){.sender = true, .coordinator = true, .capability = "amqp:local-transactions"},
+                    job_done);
         break;
     case JG_FOR_CLIENT_ID: /* the Open frame has asked for it */
     case JG_FOR_COUNTING: job_done(link); break;
@@ -67,7 +76,9 @@ void standard_open(struct jg_link *link) {
 
 void standard_close(struct jg_link *link) { link_detach(link, !link->want.subscription.size, job_done); }
 
-static const char *const filter_headers[] = {"JMSCorrelationID", "JMSCorrelationID", "JMSMessageID", "JMSMessageID", "JMSType", "JMSType", "JMSPriority", "JMSPriority", NULL};
+static const char *const filter_headers[] = {"JMSCorrelationID", "JMSCorrelationID", "JMSMessageID",
+                                             "JMSMessageID",     "JMSType",          "JMSType",
+                                             "JMSPriority",      "JMSPriority",      NULL};
 
 const struct profile generic_profile = {
     .id = GENERIC,

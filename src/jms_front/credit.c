@@ -1,0 +1,83 @@
+/* Link credit: the prefetch window, pulls, and looking through a queue that the broker cannot filter.
+ * A message that a selector does not match is held while the queue is drained further. At the end of the queue, or
+ * when the window is full, all are given back in order, and the source rests so that other consumers get their turn. */
+#include "consumer.h"
+
+enum {
+    MOST_CREDIT = 1000, /* Proton keeps a buffer for each delivery that was ever unsettled at one time */
+    SHORTEST_REST_MS = 2,
+    LONGEST_REST_MS = 200,
+    REST_PER_SCAN = 4, /* a long queue is held for at most a fifth of the time */
+};
+
+static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
+
+static void give_back(struct source *source) {
+    uint64_t now = source->consumer->front->connection->now;
+    source->rest_ms =
+        source->progressed || !source->rest_ms ? SHORTEST_REST_MS : smaller(2 * source->rest_ms, LONGEST_REST_MS);
+    uint64_t rest = source->rest_ms + (source->progressed ? 1 : REST_PER_SCAN) * (now - source->scan_began);
+    /* Consumers that rested alike would go on meeting each other's held messages. */
+    source->rest_until = now + rest / 2 + arc4random_uniform((uint32_t)smaller(rest, UINT32_MAX));
+    source->progressed = false;
+    if (source->traits.sticky) {
+        source_detach(source);
+        return;
+    }
+    JG_EACH (delivery, &source->skipped, struct delivery, node) delivery_return(delivery, false);
+    source->skipped_count = 0;
+}
+
+static void drain(struct source *source, pn_link_t *link, size_t wanted, size_t credit) {
+    source->draining = true;
+    source->exhausted = false;
+    pn_link_drain(link, wanted > credit ? (int)(wanted - credit) : 0);
+}
+
+/* A client acknowledges at the latest when 65% of its prefetch is used, so three quarters must always be granted. */
+static void top_up(struct source *source, pn_link_t *link, size_t wanted, size_t credit) {
+    if (wanted <= credit || wanted - credit < smaller(source->consumer->prefetch, MOST_CREDIT) / 4) return;
+    source->exhausted = false;
+    pn_link_flow(link, (int)(wanted - credit));
+}
+
+static void ask(struct source *source, pn_link_t *link, bool at_end) {
+    struct consumer *consumer = source->consumer;
+    size_t room = consumer_room(consumer);
+    size_t wanted = smaller(room > consumer->waiting ? room - consumer->waiting : 0, MOST_CREDIT);
+    size_t credit = pn_link_credit(link) > 0 ? (size_t)pn_link_credit(link) : 0;
+    bool scanning = source->skipped_count && !consumer->browser;
+    if (scanning && !credit && (at_end || !wanted)) {
+        give_back(source);
+    } else if (scanning || (consumer->browser && wanted && !source->exhausted)) {
+        /* Asking for as many again as were skipped makes the number of round trips logarithmic. */
+        drain(source, link,
+              wanted ? smaller(wanted + (scanning || consumer->selector ? source->skipped_count : 0), MOST_CREDIT) : 0,
+              credit);
+    } else if (consumer_hurried(consumer)) {
+        if (wanted && !source->exhausted) drain(source, link, wanted, credit);
+    } else if (!wanted && credit && !consumer->prefetch) {
+        drain(source, link, 0, credit); /* credit left from a pull would keep a message from other consumers */
+    } else {
+        top_up(source, link, wanted, credit);
+    }
+}
+
+uint64_t source_advance(struct source *source) {
+    struct consumer *consumer = source->consumer;
+    uint64_t now = consumer->front->connection->now;
+    struct jg_cause cause;
+    if (now < source->rest_until) return source->rest_until;
+    if (!source->tap && consumer_room(consumer) && !source_attach(source, &cause)) consumer_fail(consumer, &cause);
+    if (!source->tap || !source->tap->ready) return JG_NEVER;
+
+    pn_link_t *link = jg_link_pn(source->tap->link);
+    bool at_end = false;
+    if (source->draining) {
+        if (pn_link_credit(link) > 0) return JG_NEVER;
+        source->draining = false;
+        source->exhausted = at_end = pn_link_drained(link) > 0;
+    }
+    ask(source, link, at_end);
+    return now < source->rest_until ? source->rest_until : JG_NEVER;
+}

@@ -1,0 +1,155 @@
+/* Sending links, kept per destination beyond the producers that used them: a producer per message costs no round trip.
+ */
+#include "internal.h"
+
+/* Temporary destinations are mostly used once. */
+static const size_t most_idle[] = {512, 16};
+
+static struct outlet *outlet_of(struct jg_lane *lane) { return JG_CONTAINER(lane, struct outlet, lane); }
+
+static bool pool_of(const struct outlet *outlet) {
+    return outlet->superseded || jg_kind_is_temporary(outlet->lane.destination.kind);
+}
+
+static void set_idle(struct outlet *outlet, bool idle) {
+    struct front *front = outlet->front;
+    front->idle_outlet_count[pool_of(outlet)] += (size_t)idle - jg_list_linked(&outlet->idle);
+    jg_list_remove(&outlet->idle);
+    if (idle) jg_list_append(&front->idle_outlets[pool_of(outlet)], &outlet->idle);
+}
+
+static void link_ready(void *owner) {
+    struct outlet *outlet = owner;
+    jg_lane_opened(&outlet->lane, (size_t)pn_link_remote_max_message_size(jg_link_pn(outlet->link)));
+    waiters_wake(outlet, NULL);
+}
+
+static void link_ended(void *owner, const struct jg_cause *cause) {
+    struct outlet *outlet = owner;
+    outlet->link = NULL;
+    jg_lane_fail(&outlet->lane, cause);
+    waiters_wake(outlet, cause);
+}
+
+static void link_outcome(void *context, const struct jg_cause *cause) {
+    struct jg_send *send = context;
+    struct outlet *outlet = outlet_of(send->lane);
+    jg_send_settle(send, cause);
+    /* The next send makes the queue anew. */
+    if (cause && cause->fault == JG_FAULT_DESTINATION && jg_list_empty(&outlet->lane.in_flight)) {
+        jg_link_close(outlet->link);
+        outlet->link = NULL;
+        outlet->lane.state = JG_LANE_CLOSED;
+    }
+}
+
+static void lane_open(struct jg_lane *lane) {
+    static const struct jg_link_ops ops = {.ready = link_ready, .ended = link_ended, .outcome = link_outcome};
+    struct outlet *outlet = outlet_of(lane);
+    struct jg_want want = {
+        .purpose = JG_FOR_SENDING, .destination = lane->target, .plan = lane->plan, .delay_ms = outlet->delay_ms};
+    struct jg_cause cause;
+    if (resolve_temporary(outlet->front, &want.destination, &cause))
+        outlet->link = jg_broker_open(outlet->front->broker, &want, &ops, outlet, &cause);
+    if (!outlet->link) link_ended(outlet, &cause);
+}
+
+static bool lane_encode(struct jg_lane *lane, struct jg_message *message, struct jg_buffer *out,
+                        struct jg_cause *cause) {
+    message->acquired_before = true; /* so that no first-acquirer is written: that is the broker's to say */
+    return jg_message_write_amqp(message, front_translation(outlet_of(lane)->front), out, cause);
+}
+
+static bool lane_ready(struct jg_lane *lane) {
+    struct outlet *outlet = outlet_of(lane);
+    return jg_engine_can_send(jg_broker_engine(outlet->front->broker), jg_link_pn(outlet->link));
+}
+
+static bool lane_transmit(struct jg_send *send, struct jg_buffer *bytes) {
+    struct jg_span transaction = send->commit ? JG_CONTAINER(send->commit, struct transaction, commit)->id : JG_ABSENT;
+    return jg_link_send(outlet_of(send->lane)->link, bytes, transaction, send);
+}
+
+const struct jg_relay_ops outlet_ops = {
+    lane_encode, lane_open, lane_ready, lane_transmit, transaction_prepared, transaction_published};
+
+static void outlet_free(struct outlet *outlet) {
+    set_idle(outlet, false);
+    jg_link_close(outlet->link);
+    jg_table_remove(&outlet->front->outlets, &outlet->entry);
+    jg_list_remove(&outlet->node);
+    jg_lane_deinit(&outlet->lane);
+    jg_span_free(outlet->key);
+    free(outlet);
+}
+
+static struct outlet *outlet_new(struct front *front, struct jg_span key, struct jg_destination destination,
+                                 uint64_t delay_ms) {
+    struct outlet *outlet = calloc(1, sizeof *outlet);
+    if (!outlet) return NULL;
+    outlet->key = jg_span_copy(key);
+    if (!outlet->key.at || !jg_lane_init(&outlet->lane, &front->relay, destination)) {
+        jg_span_free(outlet->key);
+        free(outlet);
+        return NULL;
+    }
+    outlet->front = front;
+    outlet->delay_ms = delay_ms;
+    jg_list_init(&outlet->waiters);
+    jg_table_add(&front->outlets, &outlet->entry, outlet->key);
+    jg_list_append(&front->outlet_list, &outlet->node);
+    return outlet;
+}
+
+static void supersede(struct outlet *outlet) {
+    set_idle(outlet, false);
+    outlet->superseded = true;
+    set_idle(outlet, !outlet->users);
+    jg_table_remove(&outlet->front->outlets, &outlet->entry);
+}
+
+struct outlet *outlet_acquire(struct front *front, struct jg_destination destination, uint64_t delay_ms,
+                              struct jg_cause *cause) {
+    uint8_t bytes[sizeof delay_ms + 1 + JG_MAX_NAME];
+    if (destination.name.size > JG_MAX_NAME) {
+        jg_cause_set(cause, JG_FAULT_DESTINATION, "a destination's name has at most %d bytes", JG_MAX_NAME);
+        return NULL;
+    }
+    memcpy(bytes, &delay_ms, sizeof delay_ms);
+    bytes[sizeof delay_ms] = (uint8_t)destination.kind;
+    memcpy(bytes + sizeof delay_ms + 1, destination.name.at, destination.name.size);
+    struct jg_span key = jg_span_of(bytes, sizeof delay_ms + 1 + destination.name.size);
+
+    struct outlet *outlet = JG_FIND(&front->outlets, key, struct outlet, entry);
+    if (outlet && !jg_lane_refresh(&outlet->lane)) {
+        supersede(outlet);
+        outlet = NULL;
+    }
+    if (!outlet && !check_room(front, &front->outlets, "destinations in use", cause)) return NULL;
+    if (!outlet) outlet = outlet_new(front, key, destination, delay_ms);
+    if (!outlet) {
+        (void)jg_no_memory(cause);
+        return NULL;
+    }
+    if (!outlet->users++) set_idle(outlet, false);
+    return outlet;
+}
+
+void outlet_release(struct outlet *outlet) {
+    if (outlet && !--outlet->users) set_idle(outlet, true);
+}
+
+void outlets_trim(struct front *front) {
+    for (size_t pool = 0; pool < JG_COUNT(most_idle); pool++) {
+        JG_EACH (outlet, &front->idle_outlets[pool], struct outlet, idle) {
+            if (front->idle_outlet_count[pool] <= most_idle[pool] || outlet->lane.sends ||
+                !jg_list_empty(&outlet->waiters))
+                break;
+            outlet_free(outlet);
+        }
+    }
+}
+
+void outlets_free(struct front *front) {
+    JG_EACH (outlet, &front->outlet_list, struct outlet, node) outlet_free(outlet);
+}
