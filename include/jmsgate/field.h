@@ -54,5 +54,6 @@ static inline bool jg_type_is_number(enum jg_type type) { return type >= JG_BYTE
 
 enum { JG_NUMBER_TEXT = 32 };
 
-/* A string, boolean or number as Java's toString gives it, borrowing from the value or `room`. Else absent. */
+/* A string, boolean or number as Java's toString gives it, borrowing from the value or `room`. Else absent.
+ * A NUL follows a float or double. */
 struct jg_span jg_value_text(struct jg_value value, char room[JG_NUMBER_TEXT]);

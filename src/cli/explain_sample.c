@@ -46,10 +46,7 @@ json_t *sample_show_bytes(struct jg_span bytes) {
 json_t *sample_show_char(uint32_t character) {
     if (character > 0x10ffff || (character & ~0x7ffU) == 0xd800) character = 0xfffd;
     uint8_t text[4];
-    size_t size = 1 + (size_t)(character > 0x7f) + (size_t)(character > 0x7ff) + (size_t)(character > 0xffff);
-    for (size_t i = size; --i; character >>= 6) text[i] = (uint8_t)(0x80 | (character & 0x3f));
-    text[0] = (uint8_t)(size == 1 ? character : 0xff00U >> size | character);
-    return sample_show_text(jg_span_of(text, size));
+    return sample_show_text(jg_span_of(text, jg_utf8_encode(character, text)));
 }
 
 json_t *sample_show_scalar(struct jg_value value) {

@@ -49,13 +49,19 @@ static bool make_bare(struct pattern *pattern, struct jg_arena *arena, struct jg
     return true;
 }
 
+static bool has_wildcard(struct jg_span text) {
+    for (size_t i = 0; i < text.size; i++)
+        if (text.at[i] == '*' || text.at[i] == '>') return true;
+    return false;
+}
+
 bool jg_pattern_parse(struct pattern *pattern, struct jg_span text, struct jg_arena *arena, struct jg_cause *cause) {
     if (!read_kind(pattern, &text, cause)) return false;
     if (memchr(text.at, ',', text.size)) return refuse(cause, "write several destinations as a list in [ ]");
     pattern->full.text[0] = text;
     for (struct jg_span element; jg_span_split(&text, '.', &element);) {
         if (jg_span_is(element, "#")) return refuse(cause, "the wildcard for any number of elements is >, not #");
-        if (!memchr(element.at, '*', element.size) && !memchr(element.at, '>', element.size)) continue;
+        if (!has_wildcard(element)) continue;
         if (element.size > 1) return refuse(cause, "* and > stand for whole elements between dots, as in orders.*.eu");
         if (element.at[0] == '>' && text.at) return refuse(cause, "> can only be the last element");
         if (element.at[0] == '>') pattern->rest = (int)pattern->full.holes;
@@ -73,9 +79,9 @@ bool jg_template_parse(struct pattern *template, struct jg_span text, const stru
     struct outline *outline = &template->full;
     outline->text[0] = text;
     unsigned used = 0;
+    if (!template->encoded && has_wildcard(text))
+        return refuse(cause, "write $1 for what the first wildcard matched, $2 for the second, and so on");
     for (size_t i = 0; i < text.size; i++) {
-        if (!template->encoded && (text.at[i] == '*' || text.at[i] == '>'))
-            return refuse(cause, "write $1 for what the first wildcard matched, $2 for the second, and so on");
         if (text.at[i] != '$' || i + 1 == text.size) continue;
         if (text.at[i + 1] == '{') return refuse(cause, "write a capture without braces, as in $1");
         if (text.at[i + 1] < '0' || text.at[i + 1] > '9') continue;

@@ -110,12 +110,32 @@ static struct jg_span whole_text(int64_t number, char room[JG_NUMBER_TEXT]) {
     return jg_span_of(room + at, JG_NUMBER_TEXT - at);
 }
 
+/* Most numbers in messages have few decimals, and this finds those without snprintf and strtod. */
+static struct jg_span short_real_text(double number, bool single, char room[JG_NUMBER_TEXT]) {
+    if (fabs(number) < 1 || fabs(number) >= 1e7) return JG_ABSENT;
+    double scale = 10;
+    for (size_t decimals = 1; decimals <= 6; decimals++, scale *= 10) {
+        double scaled = round(number * scale), back = scaled / scale;
+        if ((single ? (float)back : back) != number) continue;
+        struct jg_span digits = whole_text((int64_t)scaled, room);
+        size_t point = digits.size - decimals;
+        memmove(room, digits.at, digits.size);
+        memmove(room + point + 1, room + point, decimals);
+        room[point] = '.';
+        room[digits.size + 1] = 0;
+        return jg_span_of(room, digits.size + 1);
+    }
+    return JG_ABSENT;
+}
+
 struct jg_span jg_value_text(struct jg_value value, char room[JG_NUMBER_TEXT]) {
     if (value.type == JG_STRING) return value.bytes.at ? value.bytes : JG_LITERAL("");
     if (value.type == JG_BOOLEAN) return jg_span_text(value.boolean ? "true" : "false");
     if (!jg_type_is_number(value.type)) return JG_ABSENT;
     if (jg_type_is_whole(value.type)) return whole_text(value.integer, room);
     if (!isfinite(value.real)) return jg_span_text(isnan(value.real) ? "NaN" : &"-Infinity"[value.real > 0]);
+    struct jg_span text = short_real_text(value.real, value.type == JG_FLOAT, room);
+    if (text.at) return text;
     write_real(value.real, value.type == JG_FLOAT, room);
     return jg_span_text(room);
 }

@@ -1,5 +1,6 @@
 unit_tests += {
   'rules_load': files('test_load.c'),
+  'rules_json': files('test_json.c'),
   'rules_plan': files('test_plan.c'),
   'rules_examples': files('test_examples.c'),
 }

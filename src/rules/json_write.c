@@ -1,13 +1,9 @@
-/* Maps and streams as JSON text, and back. */
+/* Maps and streams as JSON text. */
 #include <math.h>
 #include <openssl/evp.h>
 
-#include "jmsgate/limits.h"
 #include "jmsgate/message_body.h"
 #include "rule.h"
-
-/* Parsing builds a tree that can be many times the size of the text. */
-enum { MAX_JSON_BODY = 4 * 1024 * 1024 };
 
 static void write_string(struct jg_buffer *out, struct jg_span text) {
     jg_write_u8(out, '"');
@@ -77,60 +73,4 @@ bool jg_json_write_body(struct jg_message *message, struct jg_cause *cause) {
     if (!text.at) return jg_no_memory(cause);
     jg_message_set_body(message, JG_TEXT_MESSAGE, text);
     return true;
-}
-
-static bool fits(json_t *json, int levels) {
-    if (!json_is_object(json) && !json_is_array(json)) return true;
-    if (!levels) return false;
-    const char *key = NULL;
-    size_t index = 0;
-    json_t *item = NULL;
-    json_object_foreach (json, key, item)
-        if (strlen(key) > OW_MAX_KEY / 2 || !fits(item, levels - 1)) return false;
-    json_array_foreach (json, index, item)
-        if (!fits(item, levels - 1)) return false;
-    return true;
-}
-
-static bool add_items(struct jg_builder *builder, json_t *json, struct jg_arena *arena, struct jg_cause *cause);
-
-static bool add_item(struct jg_builder *builder, const char *key, json_t *json, struct jg_arena *arena,
-                     struct jg_cause *cause) {
-    struct jg_value value;
-    if (!jg_value_from_json(json, &value)) {
-        struct jg_builder nested = {.container = json_is_object(json) ? OW_IN_MAP : OW_IN_LIST};
-        if (!add_items(&nested, json, arena, cause) || !jg_builder_finish_value(&nested, arena, &value, cause))
-            return false;
-    }
-    jg_builder_add(builder, jg_span_text(key), value);
-    return true;
-}
-
-/* A failure releases the builder. */
-static bool add_items(struct jg_builder *builder, json_t *json, struct jg_arena *arena, struct jg_cause *cause) {
-    const char *key = NULL;
-    size_t index = 0;
-    json_t *item = NULL;
-    bool added = true;
-    json_object_foreach (json, key, item) added = added && add_item(builder, key, item, arena, cause);
-    json_array_foreach (json, index, item) added = added && add_item(builder, NULL, item, arena, cause);
-    if (!added) jg_buffer_deinit(&builder->bytes);
-    return added;
-}
-
-bool jg_json_read_body(struct jg_message *message, enum jg_class class, struct jg_cause *cause) {
-    struct jg_span text = message->body;
-    if (text.size > MAX_JSON_BODY)
-        return jg_fail(cause, JG_FAULT_TOO_LARGE, "a rule makes a %s of JSON, which takes 4 MiB at most, not %zu bytes",
-                       jg_class_names[class], text.size);
-    jg_span_skip(&text, JG_LITERAL("\xef\xbb\xbf"));
-    json_error_t error;
-    json_t *json = json_loadb((const char *)text.at, text.size, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
-    if (!json) return (error.text[0] && json_error_code(&error) != json_error_out_of_memory) || jg_no_memory(cause);
-    struct jg_builder builder = {.container = class == JG_MAP_MESSAGE ? OW_IN_MAP : OW_IN_STREAM};
-    /* Java cannot read a map or a list out of a stream. */
-    bool done = !fits(json, class == JG_MAP_MESSAGE ? JG_MAX_NESTING - 1 : 1) ||
-                (add_items(&builder, json, &message->arena, cause) && jg_builder_finish_body(&builder, message, cause));
-    json_decref(json);
-    return done;
 }
