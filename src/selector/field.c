@@ -113,9 +113,9 @@ static struct jg_span whole_text(int64_t number, char room[JG_NUMBER_TEXT]) {
 /* Most numbers in messages have few decimals, and this finds those without snprintf and strtod. */
 static struct jg_span short_real_text(double number, bool single, char room[JG_NUMBER_TEXT]) {
     if (fabs(number) < 1 || fabs(number) >= 1e7) return JG_ABSENT;
-    double scale = 10;
-    for (size_t decimals = 1; decimals <= 6; decimals++, scale *= 10) {
-        double scaled = round(number * scale), back = scaled / scale;
+    static const double scales[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6};
+    for (size_t decimals = 1; decimals < JG_COUNT(scales); decimals++) {
+        double scaled = round(number * scales[decimals]), back = scaled / scales[decimals];
         if ((single ? (float)back : back) != number) continue;
         struct jg_span digits = whole_text((int64_t)scaled, room);
         size_t point = digits.size - decimals;
