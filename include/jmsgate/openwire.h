@@ -215,6 +215,7 @@ struct ow_message {
      * its length in front. Decoding leaves the prefix absent. With both absent the content is null. */
     struct jg_span content_prefix, content;
     struct jg_span properties;
+    struct jg_span blob_url, blob_type; /* only of an OW_BLOB_MESSAGE; the URL is never fetched */
     /* The dataStructure of an advisory about a destination; any other is skipped. None while its destination is null.
      */
     struct ow_destination_info advisory;

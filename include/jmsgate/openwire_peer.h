@@ -19,6 +19,7 @@ struct ow_peer {
     size_t peer_max_frame; /* what the peer can receive */
     uint64_t inactivity_ms, inactivity_delay_ms;
 
+    struct jg_span frame;     /* that the last command was decoded from, for as long as the command is valid */
     struct jg_span input;     /* borrowed by ow_peer_feed */
     struct jg_buffer pending; /* bytes kept between calls */
     size_t charged, lent, discarding;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "jmsgate/arena.h"
+#include "jmsgate/cause.h"
 
 enum jg_text_form {
     JG_TEXT_PORTABLE, /* the same bytes in standard and in modified UTF-8 */
@@ -52,6 +53,10 @@ size_t jg_utf8_encode(uint32_t code_point, uint8_t out[4]);
 int jg_hex_digit(uint8_t character);
 /* Appends two upper-case digits for each byte. */
 void jg_write_hex(struct jg_buffer *out, struct jg_span bytes);
+
+/* A cause's text for a peer that insists on UTF-8. It may have been cut, or quote a peer's broken text: then every
+ * byte beyond ASCII becomes a question mark. */
+const char *jg_cause_as_utf8(struct jg_cause *cause);
 
 /* Appends `text` with each byte as %XX, except letters, digits, "-._~" and the characters in `keep`. */
 void jg_percent_encode(struct jg_buffer *out, struct jg_span text, const char *keep);

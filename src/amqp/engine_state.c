@@ -3,6 +3,8 @@
 
 #include <proton/codec.h>
 
+#include "jmsgate/text.h"
+
 static const struct {
     const char *name;
     enum jg_fault fault;
@@ -52,7 +54,8 @@ void jg_condition_write(pn_condition_t *condition, const struct jg_cause *cause)
     size_t row = 0;
     while (row < JG_COUNT(conditions) && conditions[row].fault != cause->fault) row++;
     pn_condition_set_name(condition, row < JG_COUNT(conditions) ? conditions[row].name : "amqp:internal-error");
-    pn_condition_set_description(condition, cause->text);
+    struct jg_cause shown = *cause;
+    pn_condition_set_description(condition, jg_cause_as_utf8(&shown));
 }
 
 static bool enter_list(pn_data_t *data) {

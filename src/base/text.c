@@ -221,3 +221,10 @@ void jg_percent_decode(struct jg_buffer *out, struct jg_span text) {
     }
     jg_write_span(out, jg_span_after(text, written));
 }
+
+const char *jg_cause_as_utf8(struct jg_cause *cause) {
+    if (jg_utf8_valid(jg_span_text(cause->text))) return cause->text;
+    for (char *at = cause->text; *at; at++)
+        if (*at & 0x80) *at = '?';
+    return cause->text;
+}

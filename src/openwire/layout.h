@@ -183,9 +183,9 @@ STEP void message(enum pass pass, struct walk *walk, struct ow_message *wire) {
     unused(pass, walk, 8 + 8);      /* brokerInTime, brokerOutTime */
     if (walk->version >= 10) flag(pass, walk, "group_first", &wire->group_first_for_consumer);
     if (wire->type != OW_BLOB_MESSAGE) return;
-    unused_string(pass, walk); /* the URL, which is never fetched */
-    unused_string(pass, walk); /* MIME type */
-    unused(pass, walk, 1);     /* deletedByBroker */
+    string(pass, walk, NULL, &wire->blob_url);
+    string(pass, walk, NULL, &wire->blob_type);
+    unused(pass, walk, 1); /* deletedByBroker */
 }
 
 STEP void message_dispatch(enum pass pass, struct walk *walk, struct ow_message_dispatch *dispatch) {

@@ -157,7 +157,8 @@ static enum ow_event next_frame(struct ow_peer *peer, struct ow_command *command
     struct jg_span frame = gather(peer, PREFIX + size);
     if (!frame.at) return OW_EVENT_NONE;
     peer->lent = frame.size;
-    return ow_decode(jg_span_after(frame, PREFIX), peer->version, command, cause) ? OW_EVENT_COMMAND : OW_EVENT_BROKEN;
+    peer->frame = jg_span_after(frame, PREFIX);
+    return ow_decode(peer->frame, peer->version, command, cause) ? OW_EVENT_COMMAND : OW_EVENT_BROKEN;
 }
 
 enum ow_event ow_peer_next(struct ow_peer *peer, struct ow_command *command, struct jg_cause *cause) {

@@ -1,0 +1,157 @@
+/* A dispatched message from its arrival until the client has it, and the accounts kept of such messages. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "receiver.h"
+
+/* Adds the delivery to the counts of its state, or with -1 takes it out. */
+static void account(const struct delivery *delivery, int direction) {
+    struct receiver *receiver = delivery->receiver;
+    size_t one = (size_t)direction;
+    if (delivery->state != CONSUMED && !delivery->acknowledged) receiver->held += one;
+    if (delivery->state == ENLISTED) receiver->enlisted += one;
+    if (delivery->state == BURYING) receiver->burying += one;
+    if (delivery->state != PARKED) return;
+    receiver->parked_count += one;
+    receiver->link.front->parked_bytes += one * delivery->size;
+}
+
+static void leave_state(struct delivery *delivery) {
+    account(delivery, -1);
+    jg_list_remove(&delivery->queue);
+    if (delivery->receiver->last_parked == delivery) delivery->receiver->last_parked = NULL;
+}
+
+/* Deliveries come back in runs, oldest or newest first, so the place of each is found in a step or two. */
+static void park_in_order(struct delivery *delivery) {
+    struct receiver *receiver = delivery->receiver;
+    struct delivery *next = receiver->last_parked;
+    if (!next || next->serial > delivery->serial) next = JG_FIRST(&receiver->parked, struct delivery, queue);
+    while (next && next->serial < delivery->serial) next = JG_NEXT(&receiver->parked, next, struct delivery, queue);
+    jg_list_append(next ? &next->queue : &receiver->parked, &delivery->queue);
+    receiver->last_parked = delivery;
+}
+
+void af_delivery_move(struct delivery *delivery, enum delivery_state state) {
+    leave_state(delivery);
+    delivery->state = state;
+    delivery->acknowledged = false;
+    account(delivery, 1);
+    if (state == PARKED) park_in_order(delivery);
+    if (state == CONSUMED) jg_list_append(&delivery->receiver->consumed, &delivery->queue);
+}
+
+bool af_delivery_park(struct receiver *receiver, struct jg_span frame, int64_t broker_sequence,
+                      struct jg_cause *cause) {
+    struct front *front = receiver->link.front;
+    size_t size = sizeof(struct delivery) + frame.size;
+    struct delivery *delivery = malloc(size);
+    if (!delivery || !jg_quota_take(&front->connection->quota, size)) {
+        free(delivery);
+        return jg_fail(cause, JG_FAULT_LIMIT,
+                       "the gateway has no memory left for this connection's unsettled messages");
+    }
+    *delivery = (struct delivery){.receiver = receiver,
+                                  .serial = ++receiver->last_serial,
+                                  .broker_sequence = broker_sequence,
+                                  .size = frame.size};
+    memcpy(delivery->frame, frame.at, frame.size);
+    jg_list_append(&receiver->deliveries, &delivery->member);
+    jg_list_append(&receiver->parked, &delivery->queue);
+    account(delivery, 1);
+    front->held_count++;
+    front->held_bytes += frame.size;
+    return true;
+}
+
+void af_delivery_free(struct delivery *delivery) {
+    struct front *front = delivery->receiver->link.front;
+    if (delivery->amqp) pn_delivery_set_context(delivery->amqp, NULL);
+    leave_state(delivery);
+    jg_list_remove(&delivery->member);
+    front->held_count--;
+    front->held_bytes -= delivery->size;
+    jg_quota_give(&front->connection->quota, sizeof *delivery + delivery->size);
+    jg_span_free(delivery->rejection);
+    free(delivery);
+}
+
+const struct ow_message_dispatch *af_delivery_decode(const struct delivery *delivery, struct ow_command *storage) {
+    struct jg_cause cause;
+    int version = delivery->receiver->link.front->broker.version;
+    /* These very bytes were decoded when they arrived. */
+    if (!ow_decode(jg_span_of(delivery->frame, delivery->size), version, storage, &cause)) abort();
+    return &storage->message_dispatch;
+}
+
+static bool translate(struct delivery *delivery, const struct ow_message_dispatch *dispatch, struct jg_buffer *out,
+                      struct jg_cause *cause) {
+    struct receiver *receiver = delivery->receiver;
+    struct front *front = receiver->link.front;
+    struct jg_message *message = &front->connection->station->message;
+    if (!af_envelope_open(front, &dispatch->message, message, cause)) return false;
+    message->redeliveries = (dispatch->redeliveries > 0 ? (uint32_t)dispatch->redeliveries : 0) + delivery->failures;
+    message->acquired_before = delivery->offered_before || message->redeliveries;
+    if (!jg_feed_prepare(&receiver->feed, message, &delivery->receipt, cause)) return false;
+    struct jg_translation how = af_translation(front);
+    how.trust_user_id = true;
+    return jg_message_write_amqp(message, &how, out, cause) && (!out->failed || jg_no_memory(cause));
+}
+
+static bool hand_over(struct delivery *delivery, struct jg_buffer *bytes, struct jg_cause *cause) {
+    struct receiver *receiver = delivery->receiver;
+    struct front *front = receiver->link.front;
+    size_t size = bytes->size;
+    uint64_t limit = pn_link_remote_max_message_size(receiver->link.amqp);
+    if (limit && size > limit)
+        return jg_fail(cause, JG_FAULT_TOO_LARGE,
+                       "the next message has %zu bytes, and the link's max-message-size is %" PRIu64, size, limit);
+    pn_delivery_t *amqp = jg_engine_send(&front->engine, receiver->link.amqp, bytes, JG_ABSENT, receiver->presettled);
+    if (!amqp) return jg_no_memory(cause);
+    jg_relay_count_delivery(&front->relay, size);
+    delivery->offered_before = true;
+    af_delivery_move(delivery, receiver->presettled ? CONSUMED : OFFERED);
+    if (receiver->presettled) return true;
+    delivery->amqp = amqp;
+    pn_delivery_set_context(amqp, delivery);
+    return true;
+}
+
+/* False if the delivery has to wait for the window. */
+static bool offer(struct delivery *delivery, struct jg_buffer *bytes) {
+    struct receiver *receiver = delivery->receiver;
+    struct jg_connection *connection = receiver->link.front->connection;
+    struct ow_command storage;
+    struct jg_cause cause;
+    const struct ow_message_dispatch *dispatch = af_delivery_decode(delivery, &storage);
+    if (dispatch->message.expiration > 0 && dispatch->message.expiration < connection->wall) {
+        af_dead_letter(delivery, JG_LITERAL("the message expired"));
+        return true;
+    }
+    if (!translate(delivery, dispatch, bytes, &cause)) {
+        if (cause.fault == JG_FAULT_LIMIT) {
+            af_link_fail(&receiver->link, &cause);
+            return true;
+        }
+        jg_log(JG_WARNING, connection->name, "cannot deliver a message from %.*s: %s",
+               JG_SHOW(dispatch->message.destination.name), cause.text);
+        af_dead_letter(delivery, jg_span_text(cause.text));
+        return true;
+    }
+    enum jg_admission admission = jg_feed_admit(&receiver->feed, &delivery->receipt);
+    if (admission == JG_DROP) af_delivery_move(delivery, CONSUMED);
+    if (admission == JG_ADMIT && !hand_over(delivery, bytes, &cause)) af_link_fail(&receiver->link, &cause);
+    return admission != JG_WAIT;
+}
+
+bool af_deliveries_offer(struct receiver *receiver) {
+    struct link *link = &receiver->link;
+    struct jg_buffer *bytes = &link->front->connection->station->encoded;
+    while (receiver->parked_count && !link->ending && !link->front->stopping_since && pn_link_credit(link->amqp) > 0) {
+        if (!jg_engine_can_send(&link->front->engine, link->amqp)) return true;
+        bool moved = offer(JG_FIRST(&receiver->parked, struct delivery, queue), bytes);
+        jg_buffer_clear(bytes);
+        if (!moved) return true;
+    }
+    return link->amqp && link->front->engine.slicing == link->amqp;
+}
