@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -188,8 +189,10 @@ bool jg_place_boolean(const struct jg_place *place, bool *out, struct jg_cause *
 }
 
 bool jg_place_integer(const struct jg_place *place, int64_t least, int64_t most, int64_t *out, struct jg_cause *cause) {
-    if (!json_is_integer(place->value)) return expect(place, false, "a whole number", cause);
-    int64_t number = json_integer_value(place->value);
+    double real = json_real_value(place->value); /* some generators write 5 as 5.0 */
+    if (!json_is_number(place->value) || real != trunc(real) || fabs(real) > 0x1p53)
+        return expect(place, false, "a whole number", cause);
+    int64_t number = json_integer_value(place->value) + (int64_t)real;
     if (number < least || number > most)
         return jg_place_fail(place, cause, "%" PRId64 " is not between %" PRId64 " and %" PRId64, number, least, most);
     *out = number;
@@ -221,7 +224,7 @@ bool jg_place_size(const struct jg_place *place, uint64_t *bytes, struct jg_caus
     if (json_is_string(place->value))
         return jg_parse_size(json_string_value(place->value), bytes, cause) ||
                jg_place_fail(place, cause, "%s", cause->text);
-    if (!json_is_integer(place->value)) return expect(place, false, "a size, such as \"64MiB\"", cause);
+    if (!json_is_number(place->value)) return expect(place, false, "a size, such as \"64MiB\"", cause);
     int64_t number = 0;
     if (!jg_place_integer(place, 0, INT64_MAX / 2, &number, cause)) return false;
     *bytes = (uint64_t)number;

@@ -43,7 +43,9 @@ static bool same_value(json_t *expected, json_t *actual) {
     const char *type = untype(&expected);
     if (strcmp(type, untype(&actual)) != 0) return false;
     if (json_is_object(actual) || json_is_array(actual)) return same_items(expected, actual);
-    if (json_is_real(actual)) return json_is_number(expected) && json_number_value(expected) == json_real_value(actual);
+    if (json_is_real(actual) || json_is_real(expected))
+        return json_is_number(expected) && json_is_number(actual) &&
+               json_number_value(expected) == json_number_value(actual);
     if (strcmp(type, "binary") == 0 || strcmp(type, "uuid") == 0)
         return same_hex(json_string_value(expected), json_string_value(actual));
     return json_equal(expected, actual);
@@ -70,12 +72,25 @@ static bool check_value(const struct jg_place *place, json_t *actual, struct jg_
            mismatch(place, actual, cause);
 }
 
+static json_t *parse_text(json_t *text) {
+    return json_is_string(text) ? json_loadb(json_string_value(text), json_string_length(text), 0, NULL) : NULL;
+}
+
+/* A map has no order, so its JSON has none either. */
+static bool same_json_text(json_t *expected, json_t *actual) {
+    json_t *wanted = parse_text(expected), *got = parse_text(actual);
+    bool same = json_equal(wanted, got);
+    json_decref(wanted);
+    json_decref(got);
+    return same;
+}
+
 static bool check_bytes(const struct jg_place *place, json_t *actual, struct jg_cause *cause) {
     struct jg_arena arena = {0};
     struct jg_span bytes = JG_ABSENT;
     bool read = sample_read_bytes(place, &arena, &bytes, cause);
     json_t *expected = sample_show_bytes(bytes);
-    bool same = json_equal(expected, actual ? actual : json_null());
+    bool same = json_equal(expected, actual ? actual : json_null()) || same_json_text(expected, actual);
     json_decref(expected);
     jg_arena_deinit(&arena);
     return read && (same || mismatch(place, actual, cause));

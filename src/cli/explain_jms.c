@@ -33,11 +33,18 @@ struct reading {
 
 static bool read_value(struct reading *reading, const struct jg_place *place, struct jg_value *out);
 
+/* As Java's setObjectProperty, which takes JMSXGroupID and the like for the headers that they name. */
+static bool set_property(struct reading *reading, const struct jg_place *place, struct jg_value value) {
+    struct jg_field field = jg_field_named(jg_span_text(place->key));
+    if (!jg_field_is_writable(field)) field.header = JG_NO_HEADER;
+    return jg_field_write(field, reading->message, &value, reading->cause) ||
+           jg_place_fail(place, reading->cause, "%s", reading->cause->text);
+}
+
 static bool add_item(struct reading *reading, struct jg_place item, struct jg_builder *builder) {
     struct jg_value value;
     if (!read_value(reading, &item, &value)) return false;
-    if (!builder)
-        return jg_message_set_property(reading->message, jg_span_text(item.key), value) || jg_no_memory(reading->cause);
+    if (!builder) return set_property(reading, &item, value);
     jg_builder_add(builder, jg_span_text(item.key), value);
     return true;
 }
@@ -135,12 +142,12 @@ bool sample_read_jms(const struct jg_place *place, struct jg_message *message, s
                 read_number(place, "group_sequence", INT32_MAX, &sequence, cause) &&
                 read_number(place, "timestamp", INT64_MAX, &message->timestamp, cause) &&
                 read_number(place, "expiration", INT64_MAX, &message->expiration, cause) &&
-                jg_place_boolean(&persistent, &message->persistent, cause) && read_body(&reading, place) &&
-                add_items(&reading, &properties, NULL);
+                jg_place_boolean(&persistent, &message->persistent, cause);
     message->priority = (uint8_t)priority;
     message->group_sequence = (int32_t)sequence;
-    return read && (message->destination.name.size ||
-                    jg_place_fail(place, cause, "it needs a \"destination\", such as \"queue://orders\""));
+    return read && read_body(&reading, place) && add_items(&reading, &properties, NULL) &&
+           (message->destination.name.size ||
+            jg_place_fail(place, cause, "it needs a \"destination\", such as \"queue://orders\""));
 }
 
 static json_t *show_items(struct ow_walk walk);
