@@ -1,6 +1,6 @@
 # Each entry is a test program: its name, then its sources.
 unit_tests = {}
-foreach module : ['base', 'openwire', 'amqp', 'message', 'selector', 'rules', 'dedup', 'relay', 'net', 'cli']
+foreach module : ['base', 'openwire', 'amqp', 'message', 'selector', 'rules', 'dedup', 'relay', 'brokers', 'net', 'cli']
   subdir(module)
 endforeach
 

@@ -1,0 +1,1 @@
+unit_tests += {'features': files('test_features.c')}
