@@ -165,7 +165,9 @@ void link_detached(struct jg_link *link, const struct jg_cause *cause) {
     bool awaited = broker->active == link && !broker->management.awaited;
     link_release_pn(link);
     if (!awaited) return;
-    if (!wanted) broker->cause = *cause;
+    /* Another jmsgate learns only at the close that there is no such subscription. */
+    if (!wanted || (link->want.purpose == JG_FOR_UNSUBSCRIBE && cause->fault != JG_FAULT_UNAVAILABLE))
+        broker->cause = *cause;
     job_resume(broker);
 }
 

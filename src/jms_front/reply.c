@@ -7,13 +7,12 @@ void send_command(struct front *front, const struct ow_command *command) {
         ow_peer_send(&front->peer, command);
 }
 
-/* A cause may have been cut within a character, and a string that Java cannot decode fails its connection. */
+/* A string that Java cannot decode would fail its connection. */
 static struct jg_span java_text(struct jg_arena *arena, const char *text) {
-    struct jg_span copy = jg_arena_copy(arena, jg_span_text(text));
-    if (copy.at && !jg_utf8_valid(copy))
-        for (uint8_t *at = (uint8_t *)copy.at; at < copy.at + copy.size; at++)
-            if (*at >= 0x80) *at = '?';
-    return copy.at && jg_utf8_to_java(copy, arena, &copy) ? copy : JG_LITERAL("the gateway is out of memory");
+    struct jg_cause cause;
+    jg_cause_set(&cause, JG_FAULT_NONE, "%s", text);
+    struct jg_span copy = jg_arena_copy(arena, jg_span_text(jg_cause_as_utf8(&cause)));
+    return copy.at && jg_utf8_to_java(copy, arena, &copy) ? copy : jg_span_text(jg_out_of_memory.text);
 }
 
 void answer_exception(struct front *front, struct reply reply, struct jg_span class_name, const char *text) {

@@ -30,8 +30,8 @@ uint8_t *jg_put_uuid(uint8_t *to, const uint8_t uuid[UUID_SIZE]) {
 }
 
 static uint8_t *put(uint8_t *to, struct jg_span text) {
-    jg_copy(to, text);
-    return to + text.size;
+    for (size_t i = 0; i < text.size; i++) *to++ = text.at[i];
+    return to;
 }
 
 /* The rules of BigDecimal.toString: plain unless that would need zeros that are not significant. */
