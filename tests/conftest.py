@@ -8,6 +8,7 @@ import pytest
 
 from harness import serve
 from harness.amqp import NativeClient
+from harness.amqp_manual import ManualClient
 from harness.broker import unique
 from harness.driver import Driver
 from harness.gateway import Gateway
@@ -131,3 +132,22 @@ def pytest_runtest_makereport(item):
         for gateway in _running_gateways.get(item.nodeid, ()):
             report.sections.append((f"log of the gateway at {gateway.url}", gateway.log[-8000:]))
     return report
+
+
+@pytest.fixture
+def amqp_gateway(openwire_broker, start_gateway):
+    """A gateway with default settings, for AMQP clients, in front of each OpenWire broker."""
+    return start_gateway(openwire_broker.openwire_url)
+
+
+@pytest.fixture
+def amqp(amqp_gateway):
+    """A Proton client of that gateway."""
+    with ManualClient(amqp_gateway.url) as client:
+        yield client
+
+
+@pytest.fixture
+def direct(jms, openwire_broker):
+    """A stock JMS session straight on the OpenWire broker."""
+    return jms.session(openwire_broker.openwire_url)

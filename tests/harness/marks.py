@@ -11,3 +11,4 @@ def on(*brokers: str) -> pytest.MarkDecorator:
 on_faithful_brokers = on("artemis", "rabbitmq")
 # For what the broker has no part in.
 on_one_broker = on("artemis")
+on_one_activemq = pytest.mark.parametrize("openwire_broker", ["activemq6"], indirect=True)
