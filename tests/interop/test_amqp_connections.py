@@ -34,12 +34,17 @@ def test_rights_are_the_users_own(amqp_gateway, amqp, queue):
         assert refusal(lambda: limited.inbox(f"denied.{queue}")).name == "amqp:unauthorized-access"
         anonymous = limited.sender(None)
         rejected = anonymous.transfer(text("x", to=f"denied.{queue}"))
-        assert (rejected.remote_state, rejected.remote.condition.name) == (Delivery.REJECTED, "amqp:unauthorized-access")
+        assert (rejected.remote_state, rejected.remote.condition.name) == (
+            Delivery.REJECTED,
+            "amqp:unauthorized-access",
+        )
         anonymous.send(text("x", to=queue))
     assert len(amqp_gateway.log_lines("not authorized")) == 3
 
 
-@pytest.mark.parametrize("options", [{"allowed_mechs": "ANONYMOUS"}, {"sasl_enabled": False}], ids=["anonymous", "bare"])
+@pytest.mark.parametrize(
+    "options", [{"allowed_mechs": "ANONYMOUS"}, {"sasl_enabled": False}], ids=["anonymous", "bare"]
+)
 def test_login_without_credentials_reaches_the_broker(amqp_gateway, direct, queue, options):
     with ManualClient(amqp_gateway.url, None, **options) as client:
         assert client.connection.conn.remote_properties["product"] == "jmsgate"
@@ -87,7 +92,9 @@ def test_many_sessions_and_links(amqp, direct, queue):
     links = []
     for number, session in enumerate(sessions):
         session.open()
-        links += [amqp.connection.container.create_sender(session, f"{queue}.{n}", name=f"{number}-{n}") for n in range(15)]
+        links += [
+            amqp.connection.container.create_sender(session, f"{queue}.{n}", name=f"{number}-{n}") for n in range(15)
+        ]
     amqp.connection.wait(lambda: all(link.credit for link in links))
     deliveries = []
     for link in links:

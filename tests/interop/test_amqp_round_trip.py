@@ -31,7 +31,11 @@ class Generator(random.Random):
             (
                 *(None, self.random() < 0.5, self.text(), self.text(), self.randbytes(self.choice((0, 3, 300)))),
                 *(signed[bits](self.whole(bits, True)), unsigned[bits](self.whole(bits, False))),
-                *(self.uniform(-1e9, 1e9), proton.float32(self.randrange(-99, 99) / 4), proton.char(self.choice("a€🙂"))),
+                *(
+                    self.uniform(-1e9, 1e9),
+                    proton.float32(self.randrange(-99, 99) / 4),
+                    proton.char(self.choice("a€🙂")),
+                ),
                 *(proton.timestamp(self.whole(64, True)), symbol(f"s{bits}"), uuid.UUID(int=self.getrandbits(128))),
                 *(proton.decimal32(self.getrandbits(32)), proton.decimal64(self.getrandbits(64))),
             )
@@ -62,7 +66,9 @@ class Generator(random.Random):
 
     def identifier(self):
         names = ("ID:a", "ID:AMQP_UUID:x", "ID:AMQP_ULONG:7", self.text())
-        return self.maybe(*names, proton.ulong(self.whole(64, False)), uuid.UUID(int=self.getrandbits(128)), self.randbytes(4))
+        return self.maybe(
+            *names, proton.ulong(self.whole(64, False)), uuid.UUID(int=self.getrandbits(128)), self.randbytes(4)
+        )
 
     def annotations(self):
         return self.entries(2, lambda: symbol(f"x-opt-{self.randrange(100)}")) if self.random() < 0.3 else {}

@@ -154,7 +154,10 @@ def test_message_past_the_size_limit_is_rejected(openwire_broker, start_gateway,
     with ManualClient(gateway.url) as client:
         sender = client.sender(queue)
         assert sender.link.remote_max_message_size == 102400
-        assert sender.transfer(AmqpMessage(data(bytes(200_000)))).remote.condition.name == "amqp:link:message-size-exceeded"
+        assert (
+            sender.transfer(AmqpMessage(data(bytes(200_000)))).remote.condition.name
+            == "amqp:link:message-size-exceeded"
+        )
         sender.send(text("small"))
     assert direct.consumer(queue).receive().body == "small"
 
