@@ -178,7 +178,7 @@ def test_untranslatable_message_is_dead_lettered_and_the_next_delivered(amqp, di
 
 @on_one_activemq
 def test_message_past_the_gateways_limit_is_dead_lettered(openwire_broker, start_gateway, direct, queue):
-    gateway = start_gateway(openwire_broker.openwire_url, options=["--limit", "message_size=100KiB"])
+    gateway = start_gateway(openwire_broker.openwire_url, options=["--max-message-size", "100KiB"])
     direct.send(queue, bytes(500_000), correlation_id=queue)
     direct.send(queue, "next")
     with ManualClient(gateway.url) as client:

@@ -150,7 +150,7 @@ def test_large_message_crosses_in_frames_and_an_aborted_one_does_not(amqp, direc
 
 @on_one_activemq
 def test_message_past_the_size_limit_is_rejected(openwire_broker, start_gateway, direct, queue):
-    gateway = start_gateway(openwire_broker.openwire_url, options=["--limit", "message_size=100KiB"])
+    gateway = start_gateway(openwire_broker.openwire_url, options=["--max-message-size", "100KiB"])
     with ManualClient(gateway.url) as client:
         sender = client.sender(queue)
         assert sender.link.remote_max_message_size == 102400
