@@ -32,6 +32,7 @@ libraries = [
 ]
 
 subdir('src')
+executable('jmsgate', 'src/cli/main.c', dependencies: core, install: true)
 subdir('bench')
 
 cmocka = dependency('cmocka', required: get_option('tests'))

@@ -45,3 +45,7 @@ static inline void jg_count_confirm(struct jg_metrics *metrics, uint64_t ms) {
 /* Counts a dropped duplicate and remembers the latest few for the status page. */
 void jg_count_duplicate(struct jg_metrics *metrics, enum jg_duplicate kind, const char *who,
                         struct jg_span destination);
+extern const char *const jg_duplicate_names[JG_DUPLICATE_KINDS];
+
+/* From any thread. It relies on jg_metrics holding nothing but counters. */
+void jg_metrics_add(struct jg_metrics *sum, const struct jg_metrics *part);

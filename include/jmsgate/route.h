@@ -14,7 +14,7 @@ struct jg_route {
     bool portable_strings; /* AMQP listeners: write every string in modified UTF-8, for readers that are not Java */
     struct jg_limits limits;
     struct jg_pool *pool;
-    const struct jg_login_policy *login;
+    struct jg_login_policy *login;
     void *shared; /* from the front's share(), for all of the route's connections */
 };
 

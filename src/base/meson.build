@@ -5,6 +5,8 @@ sources += files(
   'document.c',
   'limits.c',
   'log.c',
+  'metrics.c',
+  'recent.c',
   'span.c',
   'spelling.c',
   'table.c',

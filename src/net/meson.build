@@ -1,2 +1,18 @@
 sources += files(
+  'address.c',
+  'arrival.c',
+  'cipher.c',
+  'claims.c',
+  'closing.c',
+  'dial.c',
+  'listener.c',
+  'loop.c',
+  'proxy.c',
+  'server.c',
+  'session.c',
+  'store_link.c',
+  'stream.c',
+  'tls.c',
+  'url.c',
+  'worker.c',
 )

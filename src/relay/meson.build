@@ -4,5 +4,6 @@ sources += files(
   'gate.c',
   'identity.c',
   'lane.c',
+  'login.c',
   'send.c',
 )
