@@ -61,7 +61,7 @@ struct jg_queue_settings {
     bool quorum;                 /* "type": "quorum" instead of "classic" */
     bool single_active_consumer; /* affinity for groups and exclusive consumers */
     bool ignore_groups;          /* group ids are only carried, and several consumers may share a group */
-    bool delivery_limit_handled; /* a policy lifts a quorum queue's delivery limit, or dead-letters what passes it */
+    bool delivery_limit_handled; /* a policy lifts a quorum queue's delivery limit */
     const json_t *arguments;     /* an object of strings, whole numbers and booleans, or NULL; only to be read */
     struct jg_span dead_letter;  /* the queue for poison messages; default ActiveMQ.DLQ */
 };

@@ -22,7 +22,7 @@ static void open_link(struct jg_link *link) {
     address_link(link);
     jg_buffer_printf(&link->broker->address, "?consumer.exclusive=%s&consumer.retroactive=%s&consumer.priority=%d",
                      want->exclusive ? "true" : "false", want->retroactive ? "true" : "false", want->priority);
-    standard_attach(link, capability_of(want->destination.kind));
+    standard_attach(link, capability_of(want->destination.kind), job_done);
 }
 
 static const char *const filter_headers[] = {

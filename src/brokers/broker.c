@@ -67,6 +67,8 @@ static void on_link_end(struct jg_broker *broker, pn_link_t *pn) {
     struct jg_cause cause;
     struct jg_link *link = pn_link_get_context(pn);
     jg_condition_read(pn_link_remote_condition(pn), "the broker closed the link", &cause);
+    if (broker->profile && broker->profile->denial && strstr(cause.text, broker->profile->denial))
+        cause.fault = JG_FAULT_DENIED;
     if (link)
         link_detached(link, &cause);
     else if (pn == broker->management.sender || pn == broker->management.receiver)
@@ -87,7 +89,10 @@ static void on_link_event(struct jg_broker *broker, pn_event_t *event) {
         if (link && link->ops && link->ops->drained && link->state == LINK_READY) link->ops->drained(link->owner);
         break;
     case PN_LINK_REMOTE_OPEN:
-        if (link) link_attached(link);
+        if (link)
+            link_attached(link);
+        else
+            management_advance(broker);
         break;
     default: on_link_end(broker, pn);
     }

@@ -70,9 +70,9 @@ static const struct {
     [JG_FEATURE_XA] = {"XA transactions", EVERYWHERE(REFUSED("use local transactions"))},
     [JG_FEATURE_REDELIVERY] =
         {"Redelivery flags",
-         {NATIVE("a classic queue flags every returned message, seen or not, and counts no further than 2"), NATIVE(""),
-          NATIVE("closing a consumer with unacknowledged messages also flags its prefetched ones"), NATIVE(""),
-          NATIVE("")}},
+         {NATIVE("a classic queue flags every returned or delayed message, seen or not, and counts no further than 2"),
+          NATIVE(""), NATIVE("closing a consumer with unacknowledged messages also flags its prefetched ones"),
+          NATIVE(""), NATIVE("")}},
     [JG_FEATURE_DEAD_LETTERS] = {"Poison messages",
                                  EVERYWHERE(EMULATED(
                                      "copied to `ActiveMQ.DLQ` with the cause, then consumed; at least once"))},
@@ -96,7 +96,7 @@ static const struct {
           NATIVE(""), NATIVE(""), NATIVE(""), NATIVE("if the broker has them")}},
     [JG_FEATURE_EXCLUSIVE] = {"Exclusive consumers",
                               {EMULATED("on queues created with the rule `single_active_consumer`"),
-                               EMULATED("on exclusive queues, with the rule `single_active_consumer`"), NATIVE(""),
+                               EMULATED("the rule `single_active_consumer` makes the queue exclusive"), NATIVE(""),
                                NATIVE(""), REFUSED("use one consumer")}},
     [JG_FEATURE_RETROACTIVE] = {"Retroactive consumers",
                                 {REFUSED("use a durable subscription"), REFUSED("use a durable subscription"),

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <proton/message.h>
+
 #include "jmsgate/broker.h"
 #include "jmsgate/list.h"
 
@@ -24,6 +26,9 @@ struct profile {
     /* False for an address that no JMS name stands for. */
     bool (*read_address)(struct jg_span address, enum jg_kind hint, struct jg_arena *arena, struct jg_destination *out);
     struct jg_destination (*routed_to)(struct jg_span bytes); /* may be NULL */
+    void (*describe_management)(pn_link_t *link);
+    int (*management_status)(pn_message_t *response); /* as in HTTP */
+    const char *denial; /* marks a missing right in an error that is not called one; may be NULL */
     /* Pairs of a JMS header and its name in the broker's filters, ending with NULL; NULL if it has no filters. */
     const char *const *filter_headers;
     const char *const *annotations;
@@ -65,9 +70,9 @@ struct management {
     struct session *session;
     pn_link_t *sender, *receiver;
     struct jg_inlet inlet;
-    struct pn_message_t *message; /* the request, then the response */
+    pn_message_t *message; /* the request, then the response */
     int status;
-    bool awaited;
+    bool awaited, unsent;
 };
 
 enum broker_state { LOGGING_IN, OPENED, CLOSING, CLOSED };
@@ -170,9 +175,9 @@ void session_close(struct session *session);
 void session_ended(struct jg_broker *broker, struct session *session);
 
 /* standard.c: Qpid JMS's conventions. */
-job_step standard_open, standard_close;
+job_step standard_open, standard_attached, standard_close;
 const char *capability_of(enum jg_kind kind);
-void standard_attach(struct jg_link *link, const char *capability);
+void standard_attach(struct jg_link *link, const char *capability, job_step *next);
 
 /* address.c */
 void plain_write_address(struct jg_destination destination, struct jg_buffer *out);
@@ -195,10 +200,12 @@ void write_hex(char text[33], struct jg_key key);
 /* features.c */
 JG_CHECKED bool feature_check(const struct jg_broker *broker, enum jg_feature feature, struct jg_cause *cause);
 
-/* rabbitmq_management.c */
-/* Starts a request for broker->address and returns its empty body for the caller to fill; NULL without memory. */
-pn_data_t *management_request(struct jg_link *link, const char *verb);
-/* Sends it. A status from 400 up is a fault, and is also in management.status. */
+/* management.c */
+/* Starts a request for the caller to fill in; NULL, with the job failed, without memory. */
+pn_message_t *management_message(struct jg_link *link);
+/* Sends a request that waits for its reply address, if that has come. */
+void management_advance(struct jg_broker *broker);
+/* A status from 400 up is a fault, and is also in management.status. */
 void management_send(struct jg_link *link, job_step *next);
 pn_data_t *management_response(struct jg_broker *broker);
 void management_on_delivery(struct jg_broker *broker, pn_delivery_t *delivery);

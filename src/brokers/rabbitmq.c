@@ -1,6 +1,8 @@
 /* RabbitMQ 4: its addresses, and what lives only as long as a link is held. */
 #include "rabbitmq.h"
 
+#include <stdlib.h>
+
 #include "jmsgate/amqp_value.h"
 #include "jmsgate/text.h"
 
@@ -52,6 +54,22 @@ static struct jg_destination routed_to(struct jg_span bytes) {
                  amqp_map_find(&sections.annotations, JG_LITERAL("x-routing-key"), &key) && amqp_is_text(&key) &&
                  jg_utf8_valid(key.bytes) && java_keeps(key.bytes);
     return (struct jg_destination){found ? JG_TOPIC : JG_NOWHERE, found ? key.bytes : JG_ABSENT};
+}
+
+static void describe_management(pn_link_t *link) {
+    pn_terminus_set_address(pn_link_source(link), "/management");
+    pn_terminus_set_address(pn_link_target(link), "/management");
+    pn_data_t *properties = pn_link_properties(link);
+    pn_data_put_map(properties);
+    pn_data_enter(properties);
+    jg_data_put_symbol(properties, "paired");
+    pn_data_put_bool(properties, true);
+    pn_data_exit(properties);
+}
+
+static int management_status(pn_message_t *response) {
+    const char *status = pn_message_get_subject(response);
+    return status ? (int)strtol(status, NULL, 10) : 500;
 }
 
 /* RabbitMQ answers 400 for a queue that is exclusive to another connection. */
@@ -134,6 +152,8 @@ const struct profile rabbitmq_profile = {
     .write_address = write_address,
     .read_address = read_address,
     .routed_to = routed_to,
+    .describe_management = describe_management,
+    .management_status = management_status,
     .annotations = annotations,
     .priority_property = "rabbitmq:priority",
     .isolation = ISOLATE_ALL,

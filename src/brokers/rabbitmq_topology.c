@@ -32,6 +32,17 @@ void address_named(struct jg_link *link, const char *collection) {
     jg_percent_encode(&broker->address, jg_buffer_span(&broker->name), "");
 }
 
+/* Starts a request for broker->address and returns its empty body; NULL, with the job failed, without memory. */
+static pn_data_t *management_request(struct jg_link *link, const char *verb) {
+    const char *path = jg_buffer_text(&link->broker->address);
+    pn_message_t *request = management_message(link);
+    if (!request) return NULL;
+    pn_message_set_address(request, path);
+    pn_message_set_subject(request, verb);
+    pn_message_set_reply_to(request, "$me");
+    return pn_message_body(request);
+}
+
 static void request_queue(struct jg_link *link, const char *verb, job_step *next) {
     address_named(link, "/queues/");
     pn_data_t *body = management_request(link, verb);

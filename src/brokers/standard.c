@@ -1,6 +1,5 @@
 /* Brokers that follow Qpid JMS's conventions, and the profile for one of which nothing else is known. */
 #include "internal.h"
-#include "jmsgate/text.h"
 
 const char *capability_of(enum jg_kind kind) {
     static const char *const names[] = {[JG_QUEUE] = "queue",
@@ -10,22 +9,23 @@ const char *capability_of(enum jg_kind kind) {
     return names[kind];
 }
 
-/* A durable subscription is its link's name. Artemis would cut that at a bar. */
+/* A durable subscription is its link's name. Artemis would cut that at a bar, and joins it to the client id with a dot.
+ */
 static struct jg_span subscription_name(struct jg_link *link) {
     struct jg_buffer *name = &link->broker->name;
     struct jg_span given = link->want.subscription;
     if (!given.size || link->broker->profile->id != ARTEMIS) return given.size ? given : JG_ABSENT;
     jg_buffer_clear(name);
     for (size_t i = 0; i < given.size; i++) {
-        if (given.at[i] == '|' || given.at[i] == '%')
-            jg_percent_encode(name, jg_span_of(given.at + i, 1), "");
+        if (given.at[i] == '|' || given.at[i] == '.' || given.at[i] == '%')
+            jg_buffer_printf(name, "%%%02X", given.at[i]);
         else
             jg_write_u8(name, given.at[i]);
     }
     return jg_span_text(jg_buffer_text(name));
 }
 
-static void check_scan(struct jg_link *link) {
+void standard_attached(struct jg_link *link) {
     if (job_failed(link)) return;
     /* Looking through a queue gives messages back, and an unknown broker may count that against them. */
     if (link->scans && link->broker->profile->id == GENERIC && !jg_kind_is_topic(link->want.destination.kind))
@@ -34,7 +34,7 @@ static void check_scan(struct jg_link *link) {
         job_done(link);
 }
 
-void standard_attach(struct jg_link *link, const char *capability) {
+void standard_attach(struct jg_link *link, const char *capability, job_step *next) {
     const struct jg_want *want = &link->want;
     struct attach attach = {
         .sender = want->purpose == JG_FOR_SENDING,
@@ -44,7 +44,7 @@ void standard_attach(struct jg_link *link, const char *capability) {
         .name = subscription_name(link),
         .filter = link->filter,
     };
-    link_attach(link, attach, check_scan);
+    link_attach(link, attach, next);
 }
 
 static void end_subscription(struct jg_link *link) {
@@ -70,7 +70,7 @@ void standard_open(struct jg_link *link) {
         break;
     case JG_FOR_CLIENT_ID: /* the Open frame has asked for it */
     case JG_FOR_COUNTING: job_done(link); break;
-    default: address_link(link); standard_attach(link, capability);
+    default: address_link(link); standard_attach(link, capability, standard_attached);
     }
 }
 

@@ -197,6 +197,10 @@ bool handle_producer_info(struct front *front, const struct ow_command *command,
 
 static struct outlet *outlet_for(struct front *front, struct producer *producer, struct jg_destination destination,
                                  uint64_t delay_ms, struct jg_cause *cause) {
+    /* A link may outlast its temporary destination, and some brokers would then make that anew. */
+    if (jg_kind_is_temporary(destination.kind) &&
+        !resolve_temporary(front, &(struct jg_destination){destination.kind, destination.name}, cause))
+        return NULL;
     struct outlet *last = producer->outlet;
     if (last && last->delay_ms == delay_ms && last->lane.destination.kind == destination.kind &&
         jg_span_equal(last->lane.destination.name, destination.name) && jg_lane_refresh(&last->lane))

@@ -153,11 +153,10 @@ def test_delivery_limit_refuses_a_consumer_until_a_rule_vouches(amqp_broker, sta
 
 
 @on_rabbitmq
-@pytest.mark.parametrize("handled", [False, True], ids=["no-rule", "limit-handled"])
-def test_delivery_limit_refuses_selectors_and_browsers(amqp_broker, start_gateway, native, jms, queue, handled):
+@pytest.mark.parametrize("arguments", [{}, {"x-dead-letter-exchange": "amq.fanout"}], ids=["deletes", "dead-letters"])
+def test_delivery_limit_refuses_selectors_and_browsers(amqp_broker, gateway, native, jms, queue, arguments):
     """Even a limit that dead-letters would take messages that were only looked past."""
-    amqp_broker.ensure_queue(queue, QUORUM)
-    gateway = start_gateway(amqp_broker.amqp_url, rules=rule_for(queue, queue={"delivery_limit_handled": handled}))
+    amqp_broker.ensure_queue(queue, {**QUORUM, **arguments})
     session = jms.session(gateway.url)
     session.send(queue, "kept")
     with pytest.raises(JavaError, match="delivery.limit"):

@@ -96,8 +96,8 @@ class Affinity extends Fixture {
     }
 
     @Test
-    void exclusiveConsumerNeedsTheRuleOnlyOnRabbitMQ() throws Exception {
-        if (TARGET == Target.RABBITMQ) {
+    void exclusiveConsumerNeedsTheRuleUnlessOnActiveMQ() throws Exception {
+        if (!TARGET.endsInActiveMQ()) {
             assertRefused(RULE, () -> exclusive(session(), name));
         } else {
             assertExclusive(name);

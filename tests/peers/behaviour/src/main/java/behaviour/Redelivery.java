@@ -115,7 +115,8 @@ class Redelivery extends Fixture {
         disconnect(session);
         List<Message> returned = assertHolds(queue, "seen", "prefetched");
         assertDelivery(2, returned.get(0));
-        assertDelivery(TARGET.countsDeliveries() ? 1 : 2, returned.get(1));
+        // ActiveMQ's AMQP connector counts all of a consumer's unsettled messages or none of them.
+        assertDelivery(TARGET.countsDeliveries() && TARGET != Target.ACTIVEMQ ? 1 : 2, returned.get(1));
     }
 
     @Test

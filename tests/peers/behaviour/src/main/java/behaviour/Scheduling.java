@@ -39,7 +39,8 @@ class Scheduling extends Fixture {
         long start = System.currentTimeMillis();
         send(session, destination, delayed(session, "delayed", DELAY_MS));
         Message message = expectAfterDelay(consumer, start);
-        assertDelivery(1, message);
+        // A classic queue says of a dead-lettered message only that it has been in a queue before.
+        assertDelivery(TARGET == Target.RABBITMQ && destination == queue ? 2 : 1, message);
         assertEquals(destination, message.getJMSDestination());
         expectNothing(consumer);
     }

@@ -194,7 +194,9 @@ class TemporaryDestinations extends Fixture {
     @Test
     void serverRefusesASendToADeletedQueue() throws Exception {
         Session owner = session();
-        ActiveMQSession other = session(connectTo(Settings.SECOND_URL, "watchTopicAdvisories=false"), Mode.AUTO);
+        // Artemis makes any address anew for a sender, so there only the owner's gateway knows that it is gone.
+        String url = TARGET == Target.ARTEMIS ? Settings.URL : Settings.SECOND_URL;
+        ActiveMQSession other = session(connectTo(url, "watchTopicAdvisories=false"), Mode.AUTO);
         TemporaryQueue temporary = owner.createTemporaryQueue();
         Destination known = passOn(owner, temporary, other);
         temporary.delete();
