@@ -70,7 +70,7 @@ static bool apply_moves(const struct effect *effect, enum jg_direction direction
 
 static void apply_defaults(const struct header_defaults *defaults, int64_t now, struct jg_message *message) {
     if (defaults->ttl_ms && !message->expiration) message->expiration = now + (int64_t)defaults->ttl_ms;
-    if (message->priority == DEFAULT_PRIORITY) message->priority = (uint8_t)defaults->priority;
+    if (message->priority == UNCHOSEN_PRIORITY) message->priority = (uint8_t)defaults->priority;
     if (defaults->sets_durable) message->persistent = defaults->durable;
 }
 
@@ -110,7 +110,7 @@ static bool rule_moves(const struct rule *rule, struct jg_field field) {
 
 static bool has_default(const struct header_defaults *defaults, struct jg_field field) {
     return (field.header == JG_HEADER_EXPIRATION && defaults->ttl_ms) ||
-           (field.header == JG_HEADER_PRIORITY && defaults->priority != DEFAULT_PRIORITY) ||
+           (field.header == JG_HEADER_PRIORITY && defaults->priority != UNCHOSEN_PRIORITY) ||
            (field.header == JG_HEADER_DELIVERY_MODE && defaults->sets_durable);
 }
 
@@ -126,7 +126,7 @@ static bool may_change(const struct jg_plan *plan, enum jg_direction direction, 
         if (!rule_goes(rule->directions, direction)) continue;
         if (rule_edits(rule, direction, direction == JG_TO_AMQP ? from : to)) return true;
         if (rule_is_conditional(rule) && (rule_moves(rule, from) || rule_moves(rule, to))) return true;
-        struct settings settings = {.defaults.priority = DEFAULT_PRIORITY};
+        struct settings settings = {.defaults.priority = UNCHOSEN_PRIORITY};
         jg_settings_override(&settings, rule, SECTION_DEFAULTS);
         if (rule_goes(rule->one_way, direction) && has_default(&settings.defaults, from)) return true;
     }

@@ -46,7 +46,7 @@ static bool does_anything(const struct effect *effect) {
     const struct body_settings *body = &effect->settings.body;
     const struct header_defaults *defaults = &effect->settings.defaults;
     return effect->rule_count || effect->move_count || body->text_as_data || body->map_as_json ||
-           body->stream_as_json || body->infer || defaults->ttl_ms || defaults->priority != DEFAULT_PRIORITY ||
+           body->stream_as_json || body->infer || defaults->ttl_ms || defaults->priority != UNCHOSEN_PRIORITY ||
            defaults->sets_durable;
 }
 

@@ -138,7 +138,7 @@ static bool write_number(enum jg_header header, struct jg_message *message, stru
                          struct jg_cause *cause) {
     if (!jg_value_retype(&value, header == JG_HEADER_GROUP_SEQUENCE ? JG_INT : JG_LONG, &message->arena, cause))
         return false;
-    if (value.type == JG_NULL) value.integer = header == JG_HEADER_PRIORITY ? DEFAULT_PRIORITY : 0;
+    if (value.type == JG_NULL) value.integer = header == JG_HEADER_PRIORITY ? UNCHOSEN_PRIORITY : 0;
     if (header == JG_HEADER_PRIORITY && (value.integer < 0 || value.integer > 9))
         return jg_fail(cause, JG_FAULT_FORMAT, "a priority is a number from 0 to 9");
     if (header == JG_HEADER_PRIORITY) message->priority = (uint8_t)value.integer;

@@ -8,7 +8,7 @@
 #include "jmsgate/selector.h"
 #include "pattern.h"
 
-enum { DEFAULT_PRIORITY = 4 };
+enum { UNCHOSEN_PRIORITY = 4 };
 
 struct body_settings {
     bool text_as_data, map_as_json, stream_as_json, infer;
