@@ -7,3 +7,9 @@ executable(
   dependencies: core,
   build_by_default: false,
 )
+executable(
+  'bench-window',
+  files('window.c', '../tests/unit/dedup/valkey_server.c'),
+  dependencies: core,
+  build_by_default: false,
+)
