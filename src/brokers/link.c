@@ -216,7 +216,7 @@ bool jg_link_send(struct jg_link *link, struct jg_buffer *bytes, struct jg_span 
 
 void jg_link_return(struct jg_link *link, pn_delivery_t *delivery, bool failed) {
     link->returned_failed |= failed;
-    if (link->broker->profile->fails_by_session) return;
+    if (failed && link->broker->profile->fails_by_session) return;
     pn_disposition_set_failed(pn_delivery_local(delivery), failed);
     pn_delivery_update(delivery, failed ? PN_MODIFIED : PN_RELEASED);
     pn_delivery_settle(delivery);

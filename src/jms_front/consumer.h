@@ -41,7 +41,7 @@ struct consumer {
 struct tap {
     struct jg_link *link; /* NULL once lost */
     struct source *source;
-    size_t deliveries;
+    size_t deliveries, burials;
     bool ready;
 };
 

@@ -5,6 +5,7 @@
 
 enum {
     MOST_CREDIT = 1000, /* Proton keeps a buffer for each delivery that was ever unsettled at one time */
+    MOST_BURIALS = 100, /* a queue of untranslatable messages is read no faster than they are dead-lettered */
     SHORTEST_REST_MS = 2,
     LONGEST_REST_MS = 200,
     REST_PER_SCAN = 4, /* a long queue is held for at most a fifth of the time */
@@ -43,7 +44,7 @@ static void top_up(struct source *source, pn_link_t *link, size_t wanted, size_t
 
 static void ask(struct source *source, pn_link_t *link, bool at_end) {
     struct consumer *consumer = source->consumer;
-    size_t room = consumer_room(consumer);
+    size_t room = source->tap->burials < MOST_BURIALS ? consumer_room(consumer) : 0;
     size_t wanted = smaller(room > consumer->waiting ? room - consumer->waiting : 0, MOST_CREDIT);
     size_t credit = pn_link_credit(link) > 0 ? (size_t)pn_link_credit(link) : 0;
     bool scanning = source->skipped_count && !consumer->browser;

@@ -74,6 +74,8 @@ static void buried(struct jg_send *send, const struct jg_cause *cause) {
     struct burial *burial = JG_CONTAINER(send, struct burial, send);
     struct delivery *delivery = burial->delivery;
     free(burial);
+    delivery->tap->burials--;
+    if (delivery->tap->source) consumer_stir(delivery->tap->source->consumer);
     if (cause) {
         fail(delivery, cause);
         return;
@@ -91,6 +93,7 @@ static void publish(struct delivery *delivery, struct outlet *outlet, struct jg_
     struct burial *burial = address.failed || letter.failed ? NULL : calloc(1, sizeof *burial);
     if (burial) {
         burial->delivery = delivery;
+        delivery->tap->burials++;
         burial->send.lane = &outlet->lane;
         burial->send.done = buried;
         jg_relay_publish(&burial->send, &letter);

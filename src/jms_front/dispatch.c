@@ -63,7 +63,7 @@ static bool read_message(struct source *source, struct delivery *delivery, struc
     struct front *front = source->consumer->front;
     struct jg_span bytes = jg_buffer_span(&delivery->bytes);
     struct jg_destination from = source->pattern ? jg_broker_routed_to(front->broker, bytes) : source->target;
-    if (!jg_message_read_amqp(message, bytes, from, front_translation(front), cause)) return false;
+    if (!jg_message_read_amqp(message, bytes, from, front_translation(front, JG_TO_JMS), cause)) return false;
     if (!message->destination.kind) message->destination = source->target;
     if (!source->traits.counts_failures && !message->redeliveries) message->redeliveries = message->acquired_before;
     return jg_feed_prepare(&source->feed, message, &delivery->receipt, cause);
@@ -125,7 +125,8 @@ static bool write_dispatch(struct consumer *consumer, struct jg_message *message
     struct front *front = consumer->front;
     struct jg_buffer *out = &front->connection->pipes[JG_CLIENT].out;
     struct ow_command command;
-    if (!jg_message_write_openwire(message, front_translation(front), &command.message_dispatch.message, cause))
+    if (!jg_message_write_openwire(message, front_translation(front, JG_TO_JMS), &command.message_dispatch.message,
+                                   cause))
         return false;
     /* The client refuses to reply to a temporary destination that it has not been advised of. */
     if (jg_kind_is_temporary(message->reply_to.kind)) {

@@ -98,7 +98,8 @@ struct session {
 static inline const struct jg_limits *front_limits(const struct front *front) {
     return &front->connection->station->route->limits;
 }
-static inline const struct jg_translation *front_translation(struct front *front) {
+static inline const struct jg_translation *front_translation(struct front *front, enum jg_direction direction) {
+    front->translation.trust_user_id = direction == JG_TO_JMS;
     front->translation.now = front->connection->wall;
     return &front->translation;
 }

@@ -57,7 +57,7 @@ static void lane_open(struct jg_lane *lane) {
 static bool lane_encode(struct jg_lane *lane, struct jg_message *message, struct jg_buffer *out,
                         struct jg_cause *cause) {
     message->acquired_before = true; /* so that no first-acquirer is written: that is the broker's to say */
-    return jg_message_write_amqp(message, front_translation(outlet_of(lane)->front), out, cause);
+    return jg_message_write_amqp(message, front_translation(outlet_of(lane)->front, JG_TO_AMQP), out, cause);
 }
 
 static bool lane_ready(struct jg_lane *lane) {

@@ -225,7 +225,7 @@ static bool send_part(struct ticket *first, const struct ow_message *wire, const
     struct outlet *outlet = NULL;
     struct ticket *ticket = NULL;
     uint64_t delay_ms = 0;
-    if (jg_message_read_openwire(message, wire, front_translation(front), cause) &&
+    if (jg_message_read_openwire(message, wire, front_translation(front, JG_TO_AMQP), cause) &&
         jg_broker_schedule(front->broker, message, front->connection->wall, &delay_ms, cause))
         outlet = outlet_for(front, part->producer, part->destination, delay_ms, cause);
     if (outlet && part->transaction) return jg_commit_add(&part->transaction->commit, &outlet->lane, message, cause);

@@ -29,7 +29,7 @@ class TemporaryQueue(ReceiverOption):
         receiver.source.capabilities.put_object(Array(UNDESCRIBED, Data.SYMBOL, symbol("temporary-queue")))
 
 
-def rule_for(queue, **actions):
+def rule_for(queue, /, **actions):
     return [{"match": {"destination": f"queue://{queue}"}, **actions}]
 
 
@@ -94,7 +94,7 @@ def test_jms_responder_answers_a_native_request(gateway, native, jms, queue):
 
 def test_queue_selector_sees_a_renamed_property(amqp_broker, start_gateway, native, jms, queue):
     gateway = start_gateway(amqp_broker.amqp_url, rules=rule_for(queue, **RENAME))
-    native.send(queue, *(AmqpMessage(value(tenant), {"tenant-id": tenant}) for tenant in "ab"))
+    native.send(queue, *(AmqpMessage(value(tenant), {"tenant-id": tenant}, durable=True) for tenant in "ab"))
     session = jms.session(gateway.url)
     session.send(queue, "b from JMS", {"tenantId": "b"})
 
@@ -115,7 +115,8 @@ def test_topic_selector_sees_a_renamed_property(amqp_broker, start_gateway, nati
         sender.send(AmqpMessage(value(tenant), {"tenant-id": tenant}))
 
     received = subscriber.receive()
-    assert (received.body, received.properties) == ("b", {"tenantId": "b"})
+    assert (received.body, received.properties["tenantId"]) == ("b", "b")
+    assert "tenant-id" not in received.properties
 
 
 def test_rule_names_the_dead_letter_queue(amqp_broker, start_gateway, native, jms, queue):
@@ -234,7 +235,7 @@ def test_probe_prints_the_brokers_features(amqp_broker):
     def verdicts(feature):
         return re.findall(rf"^.*?\b{feature}.*?\b(native|emulated|refused)\b", table, re.MULTILINE)
 
-    for feature in ("durable", "temporary", "selector", "delay", "priorit", "expir", "group"):
+    for feature in ("durable", "temporary", "selector", "amq_scheduled_delay", "priorit", "expir", "group"):
         assert verdicts(feature), f"no row for {feature}:\n{run.stdout}"
     for feature in ("brows", "transaction"):
         assert ("emulated" if amqp_broker.name == "rabbitmq" else "native") in verdicts(feature), run.stdout
