@@ -51,16 +51,15 @@ static const struct {
                                NATIVE("")}},
     [JG_FEATURE_SELECTORS] = {"Selectors",
                               {EMULATED("exact on topics; on classic and unlimited quorum queues by looking past at "
-                                        "most `scan` messages and giving them back in order"),
+                                        "most `--max-scan` messages and giving them back in order"),
                                NATIVE("the gateway judges what the broker cannot see"),
                                NATIVE("the gateway judges what the broker cannot see"),
                                NATIVE("the gateway judges what the broker cannot see"),
                                NATIVE("refused on a queue unless the broker applies all of it")}},
-    [JG_FEATURE_BROWSING] =
-        {"Queue browsers",
-         {EMULATED(
-              "on classic and unlimited quorum queues, up to `scan` messages, which consumers do not get meanwhile"),
-          NATIVE(""), NATIVE(""), NATIVE(""), REFUSED("an unknown broker might consume instead")}},
+    [JG_FEATURE_BROWSING] = {"Queue browsers",
+                             {EMULATED("on classic and unlimited quorum queues, up to `--max-scan` messages, which "
+                                       "consumers do not get meanwhile"),
+                              NATIVE(""), NATIVE(""), NATIVE(""), REFUSED("an unknown broker might consume instead")}},
     [JG_FEATURE_TRANSACTIONS] = {"Local transactions",
                                  {EMULATED(
                                       "checked, then published, then the inputs accepted; a crash inside the commit "

@@ -88,7 +88,7 @@ static void hold(struct source *source, struct delivery *delivery) {
     if (!source->skipped_count++) source->scan_began = front->connection->now;
     if (source->skipped_count <= front_limits(front)->scan) return;
     jg_cause_set(&cause, JG_FAULT_LIMIT,
-                 "this broker cannot %s a queue, and the gateway looks past at most %zu messages (the scan limit)",
+                 "this broker cannot %s a queue, and the gateway looks past at most %zu messages (--max-scan)",
                  source->consumer->browser ? "browse" : "apply the selector to", front_limits(front)->scan);
     consumer_fail(source->consumer, &cause);
 }
