@@ -32,8 +32,8 @@ static void note_reason(struct front *front, const struct jg_cause *cause) {
 static void finish(struct front *front) {
     pn_connection_t *amqp = front->engine.driver.connection;
     const struct jg_cause *reason = &front->connection->reason;
-    af_links_unhook(front);
     front->phase = CLOSING;
+    af_links_unhook(front);
     front->connection->finished = true;
     if (!(pn_connection_state(amqp) & PN_LOCAL_ACTIVE)) return;
     if (reason->fault) {

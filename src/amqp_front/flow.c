@@ -6,6 +6,9 @@
 /* What is on its way cannot be recalled, so the window starts small and then follows the size of the messages. */
 enum { FIRST_WINDOW = 8, WINDOW_GROWTH = 8, MAX_WINDOW = 16384, WINDOW_BYTES = 8 * 1024 * 1024 };
 
+/* A queue pages in only so many messages (200 by default) each time that something wakes it. */
+enum { WAKE_AFTER = 32 };
+
 static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 
 void af_flow_start(struct receiver *receiver) {
@@ -14,6 +17,7 @@ void af_flow_start(struct receiver *receiver) {
 }
 
 void af_flow_note_arrival(struct receiver *receiver, size_t size) {
+    receiver->since_wake++;
     receiver->window = smaller(receiver->window + WINDOW_GROWTH, MAX_WINDOW);
     if (receiver->window * size > WINDOW_BYTES) receiver->window = WINDOW_BYTES / size + 1;
 }
@@ -55,6 +59,7 @@ static size_t prefetch_for(const struct receiver *receiver, size_t room) {
 static void set_prefetch(struct receiver *receiver, size_t prefetch) {
     struct ow_consumer_info *info = &receiver->info;
     info->prefetch = (int32_t)prefetch;
+    if (!receiver->many_queues) receiver->since_wake = 0;
     af_tell(receiver->link.front,
             &(struct ow_command){.type = OW_CONSUMER_CONTROL,
                                  .consumer_control = {info->destination, info->consumer, info->prefetch, false}});
@@ -66,32 +71,61 @@ static void pulled(struct request *request, const struct jg_cause *cause) {
     af_link_wake(link);
 }
 
+static bool awaits_pull(const struct receiver *receiver) {
+    /* A pushed message can pass for a pull's answer; waiting for the response too keeps pulls from piling up. */
+    return receiver->pulling || af_pending(&receiver->pull);
+}
+
+static void pull(struct receiver *receiver) {
+    if (receiver->info.prefetch) set_prefetch(receiver, 0);
+    receiver->pulling = true;
+    struct ow_command command = {.type = OW_MESSAGE_PULL,
+                                 .message_pull = {receiver->info.consumer, receiver->info.destination, -1}};
+    af_ask(receiver->link.front, &command, &receiver->pull, pulled);
+}
+
 static void drain(struct receiver *receiver, bool may_fetch) {
     struct link *link = &receiver->link;
-    if (link->front->engine.slicing == link->amqp || (receiver->parked_count && !link->front->stopping_since)) return;
-    /* A pushed message can pass for a pull's answer; waiting for the response too keeps pulls from piling up. */
-    if (af_pending(&receiver->pull) || receiver->pulling) return;
+    if (link->front->engine.slicing == link->amqp || awaits_pull(receiver)) return;
+    if (receiver->parked_count && !link->front->stopping_since) return;
     if (receiver->empty || !may_fetch) {
         pn_link_drained(link->amqp);
         receiver->empty &= receiver->info.browser;
         af_link_wake(link);
     } else if (!receiver->info.browser) {
-        receiver->pulling = true;
-        struct ow_command pull = {.type = OW_MESSAGE_PULL,
-                                  .message_pull = {receiver->info.consumer, receiver->info.destination, -1}};
-        af_ask(link->front, &pull, &receiver->pull, pulled);
+        pull(receiver);
+    }
+}
+
+/* A ConsumerControl wakes only the one queue that it names. An acknowledgement wakes all of a consumer's queues, and
+ * with nothing to acknowledge a pull fetches from them. */
+static void wake_queues(struct receiver *receiver) {
+    size_t prefetch = (size_t)receiver->info.prefetch;
+    const struct delivery *last =
+        receiver->held ? JG_CONTAINER(receiver->deliveries.previous, struct delivery, member) : NULL;
+    if (!receiver->many_queues) {
+        set_prefetch(receiver, prefetch);
+    } else if (last && !last->acknowledged) {
+        af_outcome_touch(last);
+        receiver->since_wake = 0;
+    } else if (!awaits_pull(receiver)) {
+        pull(receiver);
+        set_prefetch(receiver, prefetch);
+        receiver->since_wake = WAKE_AFTER - 1; /* the first message to arrive wakes the rest */
     }
 }
 
 void af_flow_update(struct receiver *receiver) {
     struct link *link = &receiver->link;
     bool draining = !link->ending && pn_link_get_drain(link->amqp) && pn_link_credit(link->amqp) > 0;
-    size_t room = wanted(receiver);
+    size_t room = wanted(receiver), present = (size_t)receiver->info.prefetch;
     size_t prefetch = draining && !receiver->info.browser ? 0 : prefetch_for(receiver, room);
-    /* Lowered first, or each acknowledgement would make room for a message that nobody asked for. */
-    if (prefetch < (size_t)receiver->info.prefetch) set_prefetch(receiver, prefetch);
+    /* First, or each acknowledgement would make room for a message that nobody asked for. */
+    if (prefetch != present) set_prefetch(receiver, prefetch);
+    if (prefetch > present && receiver->many_queues) receiver->since_wake = WAKE_AFTER;
+    if (!jg_list_empty(&receiver->consumed)) receiver->since_wake = 0;
     af_outcomes_send(receiver);
-    if (prefetch > (size_t)receiver->info.prefetch) set_prefetch(receiver, prefetch);
+    if (room && !draining && receiver->since_wake >= WAKE_AFTER && !af_reads_copies(receiver)) wake_queues(receiver);
     if (draining)
         drain(receiver, room > 0);
     else

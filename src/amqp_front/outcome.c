@@ -1,18 +1,29 @@
 /* The client's outcomes as OpenWire acknowledgements, at once or when their transaction commits. */
 #include "receiver.h"
 
+static struct ow_message_ack *start_ack(struct ow_command *command, const struct ow_message_dispatch *dispatch,
+                                        enum ow_ack_type type) {
+    command->type = OW_MESSAGE_ACK;
+    /* With no first id the broker would take every earlier message as meant too. */
+    command->message_ack = (struct ow_message_ack){.destination = dispatch->destination,
+                                                   .consumer = dispatch->consumer,
+                                                   .ack_type = (int8_t)type,
+                                                   .first = dispatch->message.id,
+                                                   .last = dispatch->message.id,
+                                                   .count = 1};
+    return &command->message_ack;
+}
+
+void af_outcome_touch(const struct delivery *delivery) {
+    struct ow_command storage, command;
+    start_ack(&command, af_delivery_decode(delivery, &storage), OW_ACK_REDELIVERED);
+    af_tell(delivery->receiver->link.front, &command);
+}
+
 void af_acknowledge(struct front *front, const struct ow_message_dispatch *dispatch,
                     const struct transaction *transaction, struct jg_span poison) {
     struct ow_command command;
-    command.type = OW_MESSAGE_ACK;
-    /* With no first id the broker would take every earlier message as meant too. */
-    command.message_ack = (struct ow_message_ack){.destination = dispatch->destination,
-                                                  .consumer = dispatch->consumer,
-                                                  .ack_type = OW_ACK_INDIVIDUAL,
-                                                  .first = dispatch->message.id,
-                                                  .last = dispatch->message.id,
-                                                  .count = 1};
-    struct ow_message_ack *ack = &command.message_ack;
+    struct ow_message_ack *ack = start_ack(&command, dispatch, OW_ACK_INDIVIDUAL);
     if (transaction) {
         ack->transaction = af_id(front, OW_LOCAL_TRANSACTION_ID, transaction->serial);
         ack->ack_type = OW_ACK_STANDARD; /* an individual one would also widen the prefetch */

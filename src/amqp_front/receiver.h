@@ -40,13 +40,15 @@ struct receiver {
     uint64_t last_serial;
     size_t held, parked_count; /* `held` are those that the broker counts against the prefetch */
     size_t enlisted, burying;
-    size_t window; /* messages that may be on their way from the broker or parked */
+    size_t window;     /* messages that may be on their way from the broker or parked */
+    size_t since_wake; /* messages that have arrived since the broker last heard of this consumer */
     uint64_t return_at;
     struct request pull;
     bool subscribed, unsubscribes, presettled, grouped;
-    bool starved; /* it asks for less than its credit until the connection holds fewer messages */
-    bool pulling; /* a pull awaits its dispatch */
-    bool empty;   /* the broker has answered a pull, or ended a browse, with no message */
+    bool many_queues; /* a wildcard or composite of queues */
+    bool starved;     /* it asks for less than its credit until the connection holds fewer messages */
+    bool pulling;     /* a pull awaits its dispatch */
+    bool empty;       /* the broker has answered a pull, or ended a browse, with no message */
 };
 
 extern const struct link_ops af_receiver_ops;
@@ -85,6 +87,8 @@ void af_delivery_free(struct delivery *delivery);
 /* outcome.c */
 void af_outcome_receive(struct link *link, pn_delivery_t *amqp);
 void af_outcomes_send(struct receiver *receiver);
+/* Sends an acknowledgement that settles nothing. */
+void af_outcome_touch(const struct delivery *delivery);
 /* `poison` is the reason for the broker to dead-letter it, or absent. */
 void af_acknowledge(struct front *front, const struct ow_message_dispatch *dispatch,
                     const struct transaction *transaction, struct jg_span poison);

@@ -136,7 +136,10 @@ static bool start_feed(struct receiver *receiver, struct jg_destination destinat
         owner[0] = receiver->link.durable ? info->client_id : jg_span_text(front->id);
         owner[1] = receiver->link.durable ? info->subscription : JG_KEY(serial);
     }
-    if (af_name_is_plural(destination.name)) destination = (struct jg_destination){0};
+    if (af_name_is_plural(destination.name)) {
+        receiver->many_queues = !jg_kind_is_topic(destination.kind);
+        destination = (struct jg_destination){0};
+    }
     return jg_feed_init(&receiver->feed, &front->relay, destination, owner, info->browser ? 0 : JG_COUNT(owner)) ||
            jg_no_memory(cause);
 }

@@ -2,9 +2,11 @@
 
 import contextlib
 import uuid
+from collections import deque
 from dataclasses import dataclass
 from typing import Any
 
+from cproton import pn_data_clear, pn_disposition_data
 from proton import Delivery, Described, Endpoint, Terminus, Timeout, symbol, ulong
 from proton.reactor import LinkOption
 from proton.utils import LinkDetached
@@ -61,6 +63,7 @@ class Arrival:
         self.delivery.settle()
 
     def enlist(self, transaction: bytes, outcome: Any = Delivery.ACCEPTED, *, settle: bool = True) -> None:
+        pn_data_clear(pn_disposition_data(self.delivery.local._impl))  # or Proton appends to an earlier state
         self.delivery.local.data = [transaction, Described(ulong(outcome), [])]
         self.delivery.update(TRANSACTIONAL)
         if settle:
@@ -70,7 +73,7 @@ class Arrival:
 class Inbox(Receiver):
     def __init__(self, client: AmqpClient, address: str | None, name: str, options: list[Any]) -> None:
         _Link.__init__(self, client.connection)
-        self._partial, self._arrived = bytearray(), []  # type: ignore[assignment]
+        self._partial, self._arrived = bytearray(), deque()
         self.link = self.connection.container.create_receiver(
             self.connection.conn, address, name=name, handler=self, options=options
         )

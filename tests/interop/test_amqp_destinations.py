@@ -30,6 +30,17 @@ def test_wildcards_and_composites_name_the_real_destination(amqp, direct, queue,
     assert inbox.drain(5) == []
 
 
+def test_wildcard_receiver_gets_what_waited_for_its_credit(amqp, direct, queue):
+    inbox = amqp.inbox(f"{queue}.*")
+    for name in "abc":
+        direct.send_numbered(f"{queue}.{name}", 300, persistent=False)
+    for credit in (1, 9):
+        for arrival in inbox.fetch(credit):
+            arrival.settle()
+        amqp.flush()
+    assert len(inbox.fetch(890)) == 890
+
+
 def test_durable_subscription_lasts_until_it_is_closed(amqp_gateway, direct, queue):
     def connect():
         container = Container()

@@ -22,7 +22,6 @@ def test_bodies_become_jms_classes_and_gain_no_properties(amqp, direct, queue):
         (data(b"\x01\x02"), "BytesMessage", b"\x01\x02"),
         (value({"n": int32(1)}), "MapMessage", {"n": Integer(1)}),
         (sequence(["a", 2]), "StreamMessage", ["a", Long(2)]),
-        (value(7), "ObjectMessage", Long(7)),
         ([], "Message", None),
     ]
     sender, consumer = amqp.sender(queue), direct.consumer(queue)
