@@ -12,17 +12,17 @@ struct jg_reader {
     bool failed;
 };
 
-static inline struct jg_reader jg_reader_of(struct jg_span span) {
+JG_INLINE struct jg_reader jg_reader_of(struct jg_span span) {
     return (struct jg_reader){span.at ? span.at : (const uint8_t *)"", span.size, false};
 }
 
-static inline void jg_reader_fail(struct jg_reader *reader) {
+JG_INLINE void jg_reader_fail(struct jg_reader *reader) {
     reader->failed = true;
     reader->left = 0;
 }
 
 /* Absent on failure. */
-static inline struct jg_span jg_read_span(struct jg_reader *reader, size_t size) {
+JG_INLINE struct jg_span jg_read_span(struct jg_reader *reader, size_t size) {
     if (__builtin_expect(size > reader->left, 0)) {
         jg_reader_fail(reader);
         return JG_ABSENT;
@@ -32,7 +32,7 @@ static inline struct jg_span jg_read_span(struct jg_reader *reader, size_t size)
     return jg_span_of(reader->at - size, size);
 }
 
-static inline void jg_read_into(struct jg_reader *reader, void *out, size_t size) {
+JG_INLINE void jg_read_into(struct jg_reader *reader, void *out, size_t size) {
     if (__builtin_expect(size > reader->left, 0)) {
         jg_reader_fail(reader);
         return;
@@ -42,25 +42,25 @@ static inline void jg_read_into(struct jg_reader *reader, void *out, size_t size
     reader->left -= size;
 }
 
-static inline uint8_t jg_read_u8(struct jg_reader *reader) {
+JG_INLINE uint8_t jg_read_u8(struct jg_reader *reader) {
     uint8_t value = 0;
     jg_read_into(reader, &value, sizeof value);
     return value;
 }
 
-static inline uint16_t jg_read_u16(struct jg_reader *reader) {
+JG_INLINE uint16_t jg_read_u16(struct jg_reader *reader) {
     uint16_t value = 0;
     jg_read_into(reader, &value, sizeof value);
     return be16toh(value);
 }
 
-static inline uint32_t jg_read_u32(struct jg_reader *reader) {
+JG_INLINE uint32_t jg_read_u32(struct jg_reader *reader) {
     uint32_t value = 0;
     jg_read_into(reader, &value, sizeof value);
     return be32toh(value);
 }
 
-static inline uint64_t jg_read_u64(struct jg_reader *reader) {
+JG_INLINE uint64_t jg_read_u64(struct jg_reader *reader) {
     uint64_t value = 0;
     jg_read_into(reader, &value, sizeof value);
     return be64toh(value);

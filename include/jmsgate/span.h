@@ -16,6 +16,8 @@ struct jg_span {
 #define JG_LITERAL(text) ((struct jg_span){(const uint8_t *)("" text), sizeof(text) - 1})
 /* The two arguments of "%.*s", cut so that a peer's text cannot crowd out the rest of a message. */
 #define JG_SHOW(span) (int)((span).size < 160 ? (span).size : 160), (span).at ? (const char *)(span).at : ""
+/* For steps of a few instructions, which the compiler would stop inlining once a codec's function has grown large. */
+#define JG_INLINE static inline __attribute__((always_inline))
 #define JG_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define JG_CONTAINER(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 

@@ -7,6 +7,8 @@
 
 /* Leaves room for the transfer's own fields within one frame of the same size. */
 enum { SLICE = JG_AMQP_FRAME - 256 };
+/* Proton copies a message three times on its way out, which is cheap while all the copies fit the first-level cache. */
+enum { BATCH = 8 * 1024 };
 
 /* Proton prints a frame's payload after its fields, and a password within sasl-init or sasl-response. */
 static void trace_frame(intptr_t context, pn_log_subsystem_t subsystem, pn_log_level_t level, const char *line) {
@@ -152,6 +154,7 @@ pn_delivery_t *jg_engine_send(struct jg_engine *engine, pn_link_t *link, struct 
         left = send_slices(engine, link, jg_buffer_span(bytes));
     if (!left.size) {
         end_delivery(link, settled);
+        if (pn_session_outgoing_bytes(pn_link_session(link)) >= BATCH) write_frames(engine);
         return delivery;
     }
     engine->slicing = link;

@@ -34,8 +34,8 @@ static uint8_t read_descriptors(struct jg_reader *reader, struct jg_span *descri
     return DESCRIBED;
 }
 
-static inline enum amqp_type read_compound(struct jg_reader *reader, struct amqp_value *value, enum amqp_type type,
-                                           bool wide) {
+JG_INLINE enum amqp_type read_compound(struct jg_reader *reader, struct amqp_value *value, enum amqp_type type,
+                                       bool wide) {
     struct jg_reader inside = jg_reader_of(jg_read_span(reader, wide ? jg_read_u32(reader) : jg_read_u8(reader)));
     value->count = wide ? jg_read_u32(&inside) : jg_read_u8(&inside);
     value->bytes = jg_span_of(inside.at, inside.left);
@@ -44,21 +44,19 @@ static inline enum amqp_type read_compound(struct jg_reader *reader, struct amqp
     return type;
 }
 
-static inline enum amqp_type number(struct amqp_value *value, enum amqp_type type, uint64_t bits) {
+JG_INLINE enum amqp_type number(struct amqp_value *value, enum amqp_type type, uint64_t bits) {
     value->natural = bits;
     return type;
 }
 
-static inline enum amqp_type bytes(struct jg_reader *reader, struct amqp_value *value, enum amqp_type type,
-                                   size_t size) {
+JG_INLINE enum amqp_type bytes(struct jg_reader *reader, struct amqp_value *value, enum amqp_type type, size_t size) {
     value->bytes = jg_read_span(reader, size);
     return type;
 }
 
 static inline uint64_t read_signed_byte(struct jg_reader *reader) { return (jg_read_u8(reader) ^ 0x80ULL) - 0x80; }
 
-static inline __attribute__((always_inline)) enum amqp_type read_payload(struct jg_reader *reader, uint8_t code,
-                                                                         struct amqp_value *value) {
+JG_INLINE enum amqp_type read_payload(struct jg_reader *reader, uint8_t code, struct amqp_value *value) {
     switch (code) {
     case 0x40: return AMQP_NULL;
     case 0x41: return number(value, AMQP_BOOLEAN, 1);
@@ -104,13 +102,16 @@ static inline __attribute__((always_inline)) enum amqp_type read_payload(struct 
 }
 
 /* `code` is an array's constructor, or 0 for a value that has its own. */
-static inline __attribute__((always_inline)) bool read_value(struct jg_reader *from, uint8_t code,
-                                                             struct amqp_value *value) {
-    const uint8_t *start = from->at;
-    *value = (struct amqp_value){0};
-    if (!code) code = jg_read_u8(from);
-    if (code == DESCRIBED) code = read_descriptors(from, &value->descriptor);
+JG_INLINE bool read_value(struct jg_reader *from, uint8_t code, struct amqp_value *value) {
     struct jg_reader reader = *from; /* a copy stays in registers */
+    const uint8_t *start = reader.at;
+    *value = (struct amqp_value){0};
+    if (!code) code = jg_read_u8(&reader);
+    if (code == DESCRIBED) {
+        *from = reader;
+        code = read_descriptors(from, &value->descriptor);
+        reader = *from;
+    }
     value->type = read_payload(&reader, code, value);
     value->encoded = jg_span_of(start, (size_t)(reader.at - start));
     if (reader.failed) {

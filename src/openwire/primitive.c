@@ -30,8 +30,7 @@ static inline double read_float(struct jg_reader *reader) {
 }
 
 /* Text stays as it is on the wire. */
-static inline __attribute__((always_inline)) void read_value(struct jg_reader *reader, struct jg_value *value,
-                                                             unsigned depth) {
+JG_INLINE void read_value(struct jg_reader *reader, struct jg_value *value, unsigned depth) {
     static const uint8_t types[] = {JG_NULL,   JG_BOOLEAN, JG_BYTE,   JG_CHAR,   JG_SHORT, JG_INT,  JG_LONG,
                                     JG_DOUBLE, JG_FLOAT,   JG_STRING, JG_BINARY, JG_MAP,   JG_LIST, JG_STRING};
     uint8_t tag = jg_read_u8(reader);

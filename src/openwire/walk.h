@@ -5,7 +5,7 @@
 #include "jmsgate/openwire.h"
 #include "jmsgate/reader.h"
 
-#define STEP static inline __attribute__((always_inline))
+#define STEP JG_INLINE
 
 /* Only READ changes the command. MEASURE precedes WRITE, which therefore needs no bounds checks. */
 enum pass { READ, MEASURE, WRITE, DESCRIBE };
@@ -40,7 +40,9 @@ STEP void require(enum pass pass, struct walk *walk, bool present) {
 
 STEP void put(enum pass pass, struct walk *walk, const void *bytes, size_t size) {
     if (pass == MEASURE) walk->size += size;
-    if (pass == WRITE && size) walk->to = mempcpy(walk->to, bytes, size);
+    if (pass != WRITE || !size) return;
+    memcpy(walk->to, bytes, size);
+    walk->to += size;
 }
 
 /* Gives the value that was read, or else `value`. */
