@@ -20,7 +20,6 @@ libraries = [
   dependency('libqpid-proton', version: '>=0.37', include_type: 'system'),
   dependency('libevent_core'),
   dependency('libevent_extra'),
-  dependency('libevent_openssl'),
   dependency('libevent_pthreads'),
   dependency('openssl', version: '>=3'),
   dependency('jansson'),
@@ -32,7 +31,7 @@ libraries = [
 ]
 
 subdir('src')
-executable('jmsgate', 'src/cli/main.c', dependencies: core, install: true)
+jmsgate = executable('jmsgate', 'src/cli/main.c', dependencies: core, install: true)
 subdir('bench')
 
 cmocka = dependency('cmocka', required: get_option('tests'))

@@ -7,7 +7,7 @@
 #include "jmsgate/cause.h"
 
 struct jg_login_policy {
-    bool allow_guest;                      /* and logins without credentials, from beyond loopback */
+    bool allow_guest;                            /* and logins without credentials, from beyond loopback */
     struct jg_span broker_user, broker_password; /* instead of each client's own; absent to pass those through */
     bool has_users;
     pthread_mutex_t lock;   /* over `users`, which a reload replaces */

@@ -77,7 +77,7 @@ void jg_server_describe(struct jg_server *server, json_t *array, size_t most);
 /* A connection to a service's broker that no client asked for. */
 struct jg_errand {
     const struct jg_front_ops *front;
-    struct event *done; /* made active once the fields below are set */
+    struct event *done;      /* made active once the fields below are set */
     struct jg_buffer output; /* what the front wrote to its JG_CLIENT pipe; the caller frees it */
     struct jg_cause reason;
 };

@@ -18,9 +18,7 @@ struct ping {
 
 #define finish(ping, ...) (jg_cause_set(&(ping)->connection->reason, __VA_ARGS__), (ping)->connection->finished = true)
 
-static void succeed(struct ping *ping) {
-    finish(ping, JG_FAULT_NONE, "the broker answers");
-}
+static void succeed(struct ping *ping) { finish(ping, JG_FAULT_NONE, "the broker answers"); }
 
 static void *ping_open(struct jg_connection *connection) {
     struct ping *ping = calloc(1, sizeof *ping);

@@ -42,7 +42,8 @@ static const struct family {
     {"connections_accepted_total", "Client connections accepted.", COUNTERS(accepted), NULL, NULL},
     {"broker_failures_total", "Attempts to reach the broker that got no answer.", COUNTERS(dial_failures), NULL, NULL},
     {"window_ids", "Ids in the window in memory.", COUNTERS(window_ids), NULL, NULL},
-    {"window_producers", "Producers whose resends the window in memory tracks.", COUNTERS(window_producers), NULL, NULL},
+    {"window_producers", "Producers whose resends the window in memory tracks.", COUNTERS(window_producers), NULL,
+     NULL},
     {"window_bytes", "Memory that the window takes.", COUNTERS(window_bytes), NULL, NULL},
     {"window_store_up", "0 while a worker has no connection to the shared store.", COUNTERS(store_up), NULL, NULL},
 };
@@ -99,7 +100,8 @@ static void write_process(struct jg_buffer *out, const struct jg_admin *admin) {
     jg_buffer_printf(out, "jmsgate_build_info{version=\"%s\"} 1\n", JMSGATE_VERSION);
     write_single(out, "jmsgate_memory_bytes", "Memory set aside for held messages.", (double)pool->granted);
     write_single(out, "jmsgate_memory_limit_bytes", "The option max_memory.", (double)pool->limit);
-    write_single(out, "jmsgate_last_reload_successful", "0 if the latest SIGHUP kept an old file.", !admin->reload_failed);
+    write_single(out, "jmsgate_last_reload_successful", "0 if the latest SIGHUP kept an old file.",
+                 !admin->reload_failed);
     write_single(out, "process_cpu_seconds_total", "User and system CPU time.", cpu);
     write_single(out, "process_resident_memory_bytes", "Resident memory.", resident_bytes());
     write_single(out, "process_start_time_seconds", "Since the epoch.", (double)admin->started);
@@ -121,7 +123,8 @@ static void write_routes(struct jg_buffer *out, const struct jg_admin *admin, co
     const struct jg_service *services = admin->services;
     for (const struct family *family = families; family < families + JG_COUNT(families); family++) {
         introduce(out, "jmsgate_", family->name, family->help);
-        for (size_t i = 0; i < admin->service_count; i++) write_family(out, family, services[i].route.name, &readings[i]);
+        for (size_t i = 0; i < admin->service_count; i++)
+            write_family(out, family, services[i].route.name, &readings[i]);
     }
     introduce(out, "jmsgate_", "confirm_latency_seconds", "From a send until the broker's confirmation.");
     for (size_t i = 0; i < admin->service_count; i++)

@@ -20,7 +20,8 @@ static uint64_t later(uint64_t a, uint64_t b) { return a > b ? a : b; }
 static size_t index_of(const struct jg_watch *watch) { return (size_t)(watch - watch->admin->watches); }
 
 enum jg_broker_state jg_broker_state(const struct jg_watch *watch, const struct jg_service_sample *sample) {
-    uint64_t good = later(watch->answered_at, sample->broker_heard), bad = later(watch->failed_at, sample->broker_failed);
+    uint64_t good = later(watch->answered_at, sample->broker_heard),
+             bad = later(watch->failed_at, sample->broker_failed);
     return good > bad ? JG_BROKER_UP : bad ? JG_BROKER_DOWN : JG_BROKER_UNKNOWN;
 }
 
@@ -92,7 +93,7 @@ static void on_checked(evutil_socket_t fd, short what, void *context) {
         jg_log(JG_INFO, name, "ready again: the broker answers");
     *(reason->fault ? &watch->failed_at : &watch->answered_at) = jg_monotonic_ms();
     watch->failure = *reason;
-    JG_EACH(waiter, &watch->admin->waiting, struct waiter, node) answer_if_known(waiter);
+    JG_EACH (waiter, &watch->admin->waiting, struct waiter, node) answer_if_known(waiter);
 }
 
 /* Narrows the waiter to the route of ?route=NAME. False if there is no such route. */
@@ -135,7 +136,7 @@ void jg_readiness_init(struct jg_admin *admin) {
 
 void jg_readiness_deinit(struct jg_admin *admin) {
     admin->draining = true;
-    JG_EACH(waiter, &admin->waiting, struct waiter, node) answer(waiter);
+    JG_EACH (waiter, &admin->waiting, struct waiter, node) answer(waiter);
     for (size_t i = 0; i < admin->service_count; i++) {
         event_del(&admin->watches[i].done);
         jg_buffer_deinit(&admin->watches[i].errand.output);

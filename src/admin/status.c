@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "admin/status_page.h"
 #include "internal.h"
 #include "jmsgate/recent.h"
-#include "admin/status_page.h"
 
 /* An open page asks every second, and must cost neither the workers nor the broker much. */
 enum { CLIENTS_ON_PAGE = 200, BROKER_FRESH_MS = 15000 };
@@ -72,11 +72,11 @@ static json_t *describe_route(struct jg_admin *admin, size_t index) {
         {"confirm_ms", sum(&metrics->confirm_latency_ms, 1)},
         {"window_ids", (json_int_t)jg_store_usage(service->store).ids},
     };
-    json_t *route = json_pack(
-        "{ss ss ss ss ss? sb}", "name", service->route.name, "listen", service->url.shown, "upstream",
-        service->broker.urls[service->broker.preferred].shown, "broker",
-        states[jg_broker_state(&admin->watches[index], &sample)], "store",
-        service->valkey.count ? service->valkey.urls[0].shown : NULL, "store_up", sample.store_connected);
+    json_t *route =
+        json_pack("{ss ss ss ss ss? sb}", "name", service->route.name, "listen", service->url.shown, "upstream",
+                  service->broker.urls[service->broker.preferred].shown, "broker",
+                  states[jg_broker_state(&admin->watches[index], &sample)], "store",
+                  service->valkey.count ? service->valkey.urls[0].shown : NULL, "store_up", sample.store_connected);
     for (size_t i = 0; i < JG_COUNT(figures); i++)
         json_object_set_new(route, figures[i].key, json_integer(figures[i].value));
     return route;
@@ -85,11 +85,12 @@ static json_t *describe_route(struct jg_admin *admin, size_t index) {
 void jg_serve_status(struct evhttp_request *request, struct jg_admin *admin) {
     json_t *routes = json_array();
     for (size_t i = 0; i < admin->service_count; i++) json_array_append_new(routes, describe_route(admin, i));
-    reply_with_json(request, json_pack("{ss sI sI sb so so so so}", "version", JMSGATE_VERSION, "uptime_seconds",
-                                       (json_int_t)(time(NULL) - admin->started), "clock_ms",
-                                       (json_int_t)jg_monotonic_ms(), "draining", admin->draining, "routes", routes,
-                                       "clients", list_clients(admin, CLIENTS_ON_PAGE), "duplicates",
-                                       list_recent(&jg_recent_duplicates), "warnings", list_recent(&jg_recent_warnings)));
+    reply_with_json(request,
+                    json_pack("{ss sI sI sb so so so so}", "version", JMSGATE_VERSION, "uptime_seconds",
+                              (json_int_t)(time(NULL) - admin->started), "clock_ms", (json_int_t)jg_monotonic_ms(),
+                              "draining", admin->draining, "routes", routes, "clients",
+                              list_clients(admin, CLIENTS_ON_PAGE), "duplicates", list_recent(&jg_recent_duplicates),
+                              "warnings", list_recent(&jg_recent_warnings)));
 }
 
 /* The policy lets the page's own script run and no other, should a client's text ever become markup. */

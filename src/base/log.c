@@ -79,10 +79,10 @@ void jg_log(enum jg_level level, const char *who, const char *format, ...) {
     write_time(time, sizeof time);
     make_inert(who, inert_who, sizeof inert_who);
     make_inert(text, inert_text, sizeof inert_text);
-    int length = snprintf(line, sizeof line,
-                          jg_log_format == JG_LOG_JSON
-                              ? "{\"time\":\"%s\",\"level\":\"%s\",\"who\":\"%s\",\"message\":\"%s\"}\n"
-                              : "%s %s %s: %s\n",
-                          time, jg_level_names[level], inert_who, inert_text);
+    int length =
+        snprintf(line, sizeof line,
+                 jg_log_format == JG_LOG_JSON ? "{\"time\":\"%s\",\"level\":\"%s\",\"who\":\"%s\",\"message\":\"%s\"}\n"
+                                              : "%s %s %s: %s\n",
+                 time, jg_level_names[level], inert_who, inert_text);
     if (write(STDERR_FILENO, line, (size_t)length) < 0) return; /* there is nowhere left to say so */
 }

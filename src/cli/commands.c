@@ -15,8 +15,8 @@ const struct jg_command jg_commands[] = {
      "Validate the configuration and the rules, and run the rules' examples.", jg_check_main},
     {"explain", "... (see jmsgate explain --help)", "Show which rules match a message, and what it becomes.",
      jg_explain_main},
-    {"probe", "--upstream URL", "Connect, and print which JMS features the broker gives. The URL may hold user:password@.",
-     jg_probe_main},
+    {"probe", "--upstream URL",
+     "Connect, and print which JMS features the broker gives. The URL may hold user:password@.", jg_probe_main},
     {0},
 };
 

@@ -60,8 +60,9 @@ static bool read_flag_value(struct jg_config *config, struct flag *flag, const c
     enum jg_option_kind kind = flag->option->kind;
     if (earlier && kind == JG_OPTION_PATH) return jg_fail(cause, JG_FAULT_FORMAT, "may be given only once");
     if (kind == JG_OPTION_SECRET && strncmp(flag->value, "${", 2) != 0)
-        return jg_fail(cause, JG_FAULT_FORMAT,
-                       "other users can read a command line, so give '${VARIABLE}' or '${file:PATH}', in single quotes");
+        return jg_fail(
+            cause, JG_FAULT_FORMAT,
+            "other users can read a command line, so give '${VARIABLE}' or '${file:PATH}', in single quotes");
     struct jg_buffer text = {0};
     if (earlier && kind == JG_OPTION_LIST) jg_buffer_printf(&text, "%s,", earlier);
     bool expanded = jg_expand(flag->value, "", &text, cause);

@@ -62,7 +62,7 @@ static bool read_object(const struct loader *loader, const struct jg_place *obje
     bool top = !object->parent;
     const char *key = NULL;
     json_t *value = NULL;
-    json_object_foreach(object->value, key, value) {
+    json_object_foreach (object->value, key, value) {
         if (top && (strcmp(key, "routes") == 0 || strcmp(key, "$schema") == 0)) continue;
         struct jg_place place = jg_place_key(object, key);
         const char *nearest = NULL;

@@ -14,10 +14,10 @@ static bool append_file(const char *name, const char *folder, struct jg_buffer *
     FILE *file = fopen(jg_buffer_text(&path), "re");
     char bytes[LONGEST_FILE + 1];
     struct jg_span text = jg_span_of(bytes, file ? fread(bytes, 1, sizeof bytes, file) : 0);
-    const char *problem = !file || ferror(file)          ? strerror(errno)
-                          : text.size > LONGEST_FILE     ? "too long to be a single value"
+    const char *problem = !file || ferror(file)         ? strerror(errno)
+                          : text.size > LONGEST_FILE    ? "too long to be a single value"
                           : memchr(bytes, 0, text.size) ? "not UTF-8 text"
-                                                         : NULL;
+                                                        : NULL;
     if (problem) jg_cause_set(cause, JG_FAULT_FORMAT, "%s: %s", jg_buffer_text(&path), problem);
     if (file) (void)fclose(file);
     jg_buffer_deinit(&path);

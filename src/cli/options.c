@@ -1,6 +1,7 @@
 /* Every option, defined once. */
 #include "options.h"
 
+#include "jmsgate/broker.h"
 #include "jmsgate/log.h"
 #include "plan.h"
 
@@ -38,7 +39,7 @@ static bool check_admin(const char *text, struct jg_cause *cause) {
     return jg_read_admin_address(text, &(struct jg_url){0}, cause);
 }
 
-#define FIELD(type, name, option_kind, member)                                       \
+#define FIELD(type, name, option_kind, member)                                        \
     .key = (name), .kind = JG_OPTION_##option_kind, .offset = offsetof(type, member), \
     .width = sizeof(((type *)NULL)->member)
 #define GLOBAL(name, kind, member) FIELD(struct jg_config, name, kind, member)
@@ -53,13 +54,12 @@ const struct jg_option jg_options[] = {
     {ROUTE("upstream", LIST, upstream), .argument = "URL", .check = check_upstream,
      .help = "The broker, in the other protocol. A path names the virtual host. Repeat it, or separate URLs with "
              "commas, for failover"},
-    {ROUTE("name", TEXT, name), .argument = "NAME", .check = check_name,
-     .help = "The route's name in logs and metrics", .fallback = "default, or route1, route2 and so on"},
+    {ROUTE("name", TEXT, name), .argument = "NAME", .check = check_name, .help = "The route's name in logs and metrics",
+     .fallback = "default, or route1, route2 and so on"},
     {ROUTE("mappings", PATH, mappings), .argument = "PATH",
      .help = "A rules file, or a folder of them read in name order", .fallback = "the built-in rules alone"},
-    {ROUTE("profile", TEXT, profile), .argument = "NAME",
-     .choices = WORDS("rabbitmq", "artemis", "activemq", "generic"), .help = "How to treat an AMQP broker",
-     .fallback = "by what the broker says that it is"},
+    {ROUTE("profile", TEXT, profile), .argument = "NAME", .choices = jg_profile_names,
+     .help = "How to treat an AMQP broker", .fallback = "by what the broker says that it is"},
     {ROUTE("portable_strings", SWITCH, portable_strings),
      .help = "On an AMQP listener, write every string in modified UTF-8, for OpenWire readers that are not Java"},
     {ROUTE("proxy_protocol", SWITCH, proxy_protocol),
@@ -137,7 +137,8 @@ const struct jg_option jg_options[] = {
      .help = "For the broker to be reached, or to answer a login, an attach or a management request"},
     {ROUTE("blocked_timeout", DURATION, limits.blocked_ms), .least = 1,
      .help = "For a send to wait for the broker's credit"},
-    {ROUTE("linger_timeout", DURATION, limits.linger_ms), .help = "For the broker's outcomes after the client has gone"},
+    {ROUTE("linger_timeout", DURATION, limits.linger_ms),
+     .help = "For the broker's outcomes after the client has gone"},
     {ROUTE("racing_timeout", DURATION, limits.racing_ms),
      .help = "For a copy of a message to wait for the result of the first copy"},
     {0},

@@ -44,7 +44,8 @@ static bool plan_client_tls(struct jg_target *target, struct jg_tls_files files,
     bool wanted = false;
     for (size_t i = 0; i < target->count; i++) wanted |= target->urls[i].tls;
     if (!wanted && (files.authorities || files.certificate || files.key))
-        return refuse(cause, "--%s-ca, --%s-cert and --%s-key need a URL with TLS: %s", prefix, prefix, prefix, schemes);
+        return refuse(cause, "--%s-ca, --%s-cert and --%s-key need a URL with TLS: %s", prefix, prefix, prefix,
+                      schemes);
     if (files.key && !files.certificate) return refuse(cause, "--%s-key needs --%s-cert", prefix, prefix);
     return !wanted || (target->tls = jg_tls_new(JG_TLS_CLIENT, &files, cause));
 }

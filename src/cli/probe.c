@@ -1,8 +1,8 @@
 /* jmsgate probe: one connection to the broker, and what it found. */
 #include <stdio.h>
 
-#include "jmsgate/broker.h"
 #include "jmsgate/admin.h"
+#include "jmsgate/broker.h"
 #include "jmsgate/text.h"
 #include "options.h"
 #include "plan.h"
@@ -26,7 +26,8 @@ static bool adapt_route(struct jg_config *config, struct jg_route_config *route,
     route->upstream = jg_config_keep(config, &text);
     jg_buffer_printf(&text, "%s", urls[0].user);
     route->broker_user = jg_config_keep(config, &text);
-    jg_buffer_printf(&text, "%s", *urls[0].password || !route->broker_password ? urls[0].password : route->broker_password);
+    jg_buffer_printf(&text, "%s",
+                     *urls[0].password || !route->broker_password ? urls[0].password : route->broker_password);
     route->broker_password = jg_config_keep(config, &text);
     return (route->upstream && route->broker_user && route->broker_password) || jg_no_memory(cause);
 }
@@ -61,7 +62,8 @@ int jg_probe_main(int argc, char **argv) {
     struct jg_config *config = &deployment.config;
     struct jg_cause cause;
     bool planned = jg_config_load(config, argc, argv, &cause);
-    for (size_t i = 0; planned && i < config->route_count; i++) planned = adapt_route(config, &config->routes[i], &cause);
+    for (size_t i = 0; planned && i < config->route_count; i++)
+        planned = adapt_route(config, &config->routes[i], &cause);
     planned = planned && jg_deployment_plan(&deployment, &cause);
     struct event_base *base = planned ? jg_process_start(config) : NULL;
     int status = !planned ? jg_complain(JG_EXIT_BAD_INPUT, &cause) : base ? JG_EXIT_OK : JG_EXIT_FAILED;

@@ -58,8 +58,8 @@ static bool find_state_folder(const struct jg_config *config, const struct jg_ur
     return !path->failed || jg_no_memory(cause);
 }
 
-static bool open_store(const struct jg_config *config, struct jg_service *service,
-                       const struct jg_service_parts *parts, struct jg_cause *cause) {
+static bool open_store(const struct jg_config *config, struct jg_service *service, const struct jg_service_parts *parts,
+                       struct jg_cause *cause) {
     const struct jg_url *url = &parts->store_url;
     struct jg_store_options options = {
         .memory_limit = parts->config->dedup_memory,
@@ -146,7 +146,6 @@ static bool start(struct gateway *gateway, struct jg_listener *admin_listener, s
         return false;
     for (size_t i = 0; i < deployment->count; i++) {
         struct jg_service *service = &deployment->services[i];
-        if (!service->front->open) return jg_fail(cause, JG_FAULT_UNSUPPORTED, "this front is not built yet");
         if (!jg_listener_open(&service->listener, &service->url, cause) ||
             !open_store(config, service, &deployment->parts[i], cause))
             return false;

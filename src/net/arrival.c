@@ -77,7 +77,8 @@ static void receive_proxy_header(struct jg_stream *stream, struct jg_span bytes)
     size_t earlier = header->size, used = 0, room = JG_MAX_PROXY_HEADER - earlier;
     jg_write(header, bytes.at, bytes.size < room ? bytes.size : room);
     union jg_address client;
-    enum jg_proxy_status status = header->failed ? JG_PROXY_BAD : jg_proxy_parse(jg_buffer_span(header), &client, &used);
+    enum jg_proxy_status status =
+        header->failed ? JG_PROXY_BAD : jg_proxy_parse(jg_buffer_span(header), &client, &used);
     if (status == JG_PROXY_MORE) return;
     jg_buffer_deinit(header);
     if (status == JG_PROXY_BAD) {

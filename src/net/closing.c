@@ -14,7 +14,6 @@ struct closing {
     struct jg_buffer left;
     struct event timer;
     int checks;
-    bool said_goodbye, half_closed;
 };
 
 static void finish(struct closing *closing) {
@@ -29,14 +28,7 @@ static void finish(struct closing *closing) {
 
 static void write_on(struct jg_stream *stream) {
     struct closing *closing = stream->owner;
-    if (!jg_stream_write(stream, &closing->left) || closing->half_closed) return;
-    if (stream->cipher && !closing->said_goodbye) {
-        closing->said_goodbye = true;
-        jg_cipher_say_goodbye(stream->cipher);
-        if (!jg_stream_write(stream, NULL)) return;
-    }
-    shutdown(stream->fd, SHUT_WR);
-    closing->half_closed = true;
+    jg_stream_shut(stream, &closing->left);
 }
 
 static void discard(struct jg_stream *stream, struct jg_span bytes) { (void)stream, (void)bytes; }
@@ -44,7 +36,7 @@ static void discard(struct jg_stream *stream, struct jg_span bytes) { (void)stre
 static void on_ended(struct jg_stream *stream, const struct jg_cause *why) {
     struct closing *closing = stream->owner;
     /* A peer that has only half-closed is still reading. */
-    if (closing->half_closed || stream->broken || why->fault || jg_stream_was_reset(stream))
+    if (stream->half_closed || stream->broken || why->fault || jg_stream_was_reset(stream))
         finish(closing);
     else
         jg_stream_pause(stream, true);
@@ -55,7 +47,7 @@ static void check(evutil_socket_t fd, short what, void *context) {
     struct closing *closing = context;
     int unacknowledged = 0;
     ioctl(closing->stream->fd, SIOCOUTQ, &unacknowledged);
-    if ((closing->half_closed && !unacknowledged) || ++closing->checks == MOST_CHECKS) finish(closing);
+    if ((closing->stream->half_closed && !unacknowledged) || ++closing->checks == MOST_CHECKS) finish(closing);
 }
 
 void jg_stream_close(struct jg_stream *stream, struct jg_buffer *last_bytes) {
@@ -79,5 +71,5 @@ void jg_stream_close(struct jg_stream *stream, struct jg_buffer *last_bytes) {
 }
 
 void jg_stream_cut_off_closing(struct jg_loop *loop) {
-    JG_EACH(closing, &loop->closing, struct closing, node) finish(closing);
+    JG_EACH (closing, &loop->closing, struct closing, node) finish(closing);
 }

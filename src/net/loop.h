@@ -14,8 +14,8 @@ struct jg_loop {
     bool clock_read; /* in this turn */
     uint64_t now;
     int64_t wall;
-    uint8_t *raw;   /* JG_READ_SIZE bytes */
-    uint8_t *plain; /* and JG_CIPHER_CARRY more */
+    uint8_t *raw;                /* JG_READ_SIZE bytes */
+    uint8_t *plain;              /* and JG_CIPHER_CARRY more */
     struct evdns_base *resolver; /* only while names are being looked up, so that it never has stale settings */
     size_t lookups;
     struct jg_list closing; /* streams that deliver their last bytes */

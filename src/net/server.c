@@ -17,7 +17,8 @@ static void visit_all(struct jg_server *server, void (*visit)(struct jg_worker *
 static size_t raise_descriptor_limit(size_t workers, size_t services) {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
-    if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0) limit.rlim_cur = limit.rlim_max;
+    if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0)
+        limit.rlim_cur = limit.rlim_max;
     size_t reserved = RESERVED_FDS + workers * (FDS_PER_WORKER + services) + services * FDS_PER_SERVICE;
     return limit.rlim_cur > reserved + 2 ? (limit.rlim_cur - reserved) / 2 : 1;
 }
@@ -99,7 +100,7 @@ void jg_server_adopt_rules(struct jg_server *server) { visit_all(server, adopt_r
 
 static void drain(struct jg_worker *worker, void *context) {
     (void)context;
-    JG_EACH(session, &worker->sessions, struct jg_session, all) jg_session_stop(session, JG_STOP_DRAIN);
+    JG_EACH (session, &worker->sessions, struct jg_session, all) jg_session_stop(session, JG_STOP_DRAIN);
 }
 
 void jg_server_drain(struct jg_server *server) {
@@ -139,7 +140,7 @@ struct listing {
 static void describe(struct jg_worker *worker, void *context) {
     const struct listing *listing = context;
     uint64_t now = jg_loop_now(&worker->loop);
-    JG_EACH(session, &worker->sessions, struct jg_session, all) {
+    JG_EACH (session, &worker->sessions, struct jg_session, all) {
         if (json_array_size(listing->array) >= listing->most) return;
         if (session->errand) continue;
         const struct jg_connection *connection = &session->connection;

@@ -123,7 +123,9 @@ static void lose_for(struct jg_session *session, enum jg_side side, const char *
     lose(session, side, &why);
 }
 
-static void on_ended(struct jg_stream *stream, const struct jg_cause *why) { lose(stream->owner, side_of(stream), why); }
+static void on_ended(struct jg_stream *stream, const struct jg_cause *why) {
+    lose(stream->owner, side_of(stream), why);
+}
 
 const struct jg_stream_ops jg_session_stream_ops = {on_ready, on_receive, on_writable, on_ended};
 
@@ -195,7 +197,10 @@ static void settle_side(struct jg_session *session, enum jg_side side) {
     } else if (pipe->out.failed) {
         lose_for(session, side, "the gateway is out of memory");
     } else if (stream && stream->ready) {
-        jg_stream_write(stream, &pipe->out);
+        if (pipe->shut)
+            jg_stream_shut(stream, &pipe->out);
+        else
+            jg_stream_write(stream, &pipe->out);
         jg_stream_pause(stream, pipe->paused);
     }
     if (was_full && pipe->out.size <= JG_LOW_WATER) jg_session_touch(session);

@@ -64,6 +64,16 @@ bool jg_stream_write(struct jg_stream *stream, struct jg_buffer *out) {
     return !stream->blocked && !(out && out->size);
 }
 
+void jg_stream_shut(struct jg_stream *stream, struct jg_buffer *out) {
+    if (stream->said_goodbye) jg_buffer_clear(out);
+    if (stream->half_closed || !jg_stream_write(stream, out)) return;
+    if (stream->cipher && !stream->said_goodbye) jg_cipher_say_goodbye(stream->cipher);
+    stream->said_goodbye = true;
+    if (!jg_stream_write(stream, NULL)) return;
+    shutdown(stream->fd, SHUT_WR);
+    stream->half_closed = true;
+}
+
 static void feed_cipher(struct jg_stream *stream, struct jg_span bytes) {
     struct jg_loop *loop = stream->loop;
     struct jg_cause why;
@@ -123,7 +133,8 @@ void jg_stream_pause(struct jg_stream *stream, bool paused) {
 
 bool jg_stream_was_reset(const struct jg_stream *stream) {
     struct pollfd state = {.fd = stream->fd};
-    return poll(&state, 1, 0) > 0;
+    /* Once we have half-closed, the peer's orderly end is a hang-up too, and its last bytes are yet to be read. */
+    return poll(&state, 1, 0) > 0 && (state.revents & POLLERR || !stream->half_closed);
 }
 
 void jg_stream_shrink(struct jg_stream *stream) {

@@ -33,6 +33,7 @@ struct jg_stream {
     bool paused;
     bool blocked; /* the socket takes no more until `writable` */
     bool broken;  /* a write failed; reading goes on, since the peer may have said why */
+    bool said_goodbye, half_closed;
 };
 
 /* A stream without a socket; NULL without memory. */
@@ -54,6 +55,8 @@ void jg_stream_feed(struct jg_stream *stream, struct jg_span bytes);
 
 /* Consumes what the socket takes now. True if nothing is left. */
 bool jg_stream_write(struct jg_stream *stream, struct jg_buffer *out);
+/* Writes likewise, and once nothing is left ends our direction. Later bytes are thrown away. */
+void jg_stream_shut(struct jg_stream *stream, struct jg_buffer *out);
 void jg_stream_pause(struct jg_stream *stream, bool paused);
 /* For a paused stream, which would not notice otherwise. */
 bool jg_stream_was_reset(const struct jg_stream *stream);

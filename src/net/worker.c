@@ -66,7 +66,7 @@ static void on_doorbell(evutil_socket_t fd, short what, void *context) {
     while (take_mail(worker)) continue;
     for (size_t i = 0; i < worker->server->service_count; i++) {
         if (!atomic_exchange(&worker->posts[i].wake_watchers, false)) continue;
-        JG_EACH(session, &worker->posts[i].watchers, struct jg_session, watching) jg_session_touch(session);
+        JG_EACH (session, &worker->posts[i].watchers, struct jg_session, watching) jg_session_touch(session);
         /* One that began to watch in this turn is not on that list yet, and is flushed anyway. */
     }
 }
@@ -77,7 +77,7 @@ static void on_tick(evutil_socket_t fd, short what, void *context) {
     for (size_t i = 0; i < worker->server->service_count; i++)
         if (!jg_dedup_tick(worker->posts[i].station.dedup)) worker->posts[i].store_trouble = "it has stopped answering";
     if (++worker->ticks % TICKS_PER_SWEEP || jg_list_empty(&worker->active)) return;
-    JG_EACH(session, &worker->active, struct jg_session, active) jg_session_sweep(session);
+    JG_EACH (session, &worker->active, struct jg_session, active) jg_session_sweep(session);
     if (jg_list_empty(&worker->active)) malloc_trim(0);
 }
 
@@ -86,7 +86,7 @@ static void flush_and_write(struct jg_worker *worker) {
     struct jg_list batch, flushed;
     jg_list_init(&batch);
     jg_list_init(&flushed);
-    JG_EACH(session, &worker->touched, struct jg_session, touched) jg_list_append(&batch, &session->touched);
+    JG_EACH (session, &worker->touched, struct jg_session, touched) jg_list_append(&batch, &session->touched);
     for (struct jg_session *session; (session = JG_POP(&batch, struct jg_session, touched));) {
         jg_session_flush(session);
         jg_list_append(&flushed, &session->flushed);
@@ -112,7 +112,7 @@ static void *run(void *context) {
         while (has_work(worker) && ++rounds < MOST_ROUNDS);
     }
     for (size_t i = 0; i < worker->server->service_count; i++) jg_store_link_flush(&worker->posts[i]);
-    JG_EACH(session, &worker->sessions, struct jg_session, all) {
+    JG_EACH (session, &worker->sessions, struct jg_session, all) {
         jg_cause_set(&session->connection.reason, JG_FAULT_UNAVAILABLE, "cut off, because the gateway is stopping");
         jg_session_free(session);
     }
