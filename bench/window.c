@@ -4,7 +4,6 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -72,21 +71,16 @@ static void send_expecting(struct jg_claim claim, enum jg_verdict verdict) {
 
 struct pauses {
     double longest, longest_on_cpu, most_bytes;
+    unsigned long_on_cpu;
 };
-
-static long preemptions(void) {
-    struct rusage usage;
-    getrusage(RUSAGE_THREAD, &usage);
-    return usage.ru_nivcsw;
-}
 
 /* Gives the CPU seconds of all threads. A turn is what a worker does between two looks at its sockets. */
 static double send_ids(uint64_t first, uint64_t end, uint64_t live, struct pauses *pauses) {
     double started = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
+    double cpu = seconds_on(CLOCK_THREAD_CPUTIME_ID);
     uint64_t next_tick = 0;
     for (uint64_t id = first; id < end;) {
-        long preempted = preemptions();
-        double turn = seconds_on(CLOCK_MONOTONIC);
+        double turn = seconds_on(CLOCK_MONOTONIC), on_cpu = cpu;
         for (int i = 0; i < TURN; i++) send_expecting(id_claim(id++), JG_VERDICT_FIRST);
         jg_dedup_flush(dedup);
         pretended_ms = id * WINDOW_MS / live;
@@ -94,7 +88,9 @@ static double send_ids(uint64_t first, uint64_t end, uint64_t live, struct pause
         if (ticks) (void)jg_dedup_tick(dedup);
         turn = seconds_on(CLOCK_MONOTONIC) - turn;
         if (turn > pauses->longest) pauses->longest = turn;
-        if (turn > pauses->longest_on_cpu && preemptions() == preempted) pauses->longest_on_cpu = turn;
+        cpu = seconds_on(CLOCK_THREAD_CPUTIME_ID);
+        if (cpu - on_cpu > pauses->longest_on_cpu) pauses->longest_on_cpu = cpu - on_cpu;
+        pauses->long_on_cpu += cpu - on_cpu > 0.002;
         if (!ticks) continue;
         next_tick = pretended_ms + TICK_MS;
         double bytes = resident_bytes();
@@ -114,8 +110,9 @@ static void measure_ids(const struct jg_clock *clock, struct jg_store_options op
     row("The same while as many ids expire as arrive", send_ids(live, 2 * live, live, &pauses) / (double)live * 1e9,
         "ns");
     row("Peak resident memory per live id", (pauses.most_bytes - bare) / (double)live, "B");
-    row("Longest turn of 100 sends, of those that the system did not preempt", pauses.longest_on_cpu * 1e3, "ms");
-    row("Longest turn of 100 sends, of all", pauses.longest * 1e3, "ms");
+    row("Longest turn of 100 sends, in the worker's CPU time", pauses.longest_on_cpu * 1e3, "ms");
+    row("  turns over 2 ms", pauses.long_on_cpu, "");
+    row("Longest turn of 100 sends, by the clock", pauses.longest * 1e3, "ms");
     close_store();
 
     started = seconds_on(CLOCK_MONOTONIC);

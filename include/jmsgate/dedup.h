@@ -22,7 +22,7 @@ enum jg_claim_kind {
 };
 
 enum jg_verdict {
-    JG_VERDICT_NONE,      /* not asked, or not reserved because another claim of the request was busy */
+    JG_VERDICT_NONE,      /* not asked, or free but not reserved because another claim of the request was busy */
     JG_VERDICT_FIRST,     /* reserved: the caller must confirm or release it */
     JG_VERDICT_DUPLICATE, /* confirmed within its window */
     JG_VERDICT_BUSY,      /* pending for someone: ask again later */
@@ -74,6 +74,8 @@ struct jg_dedup;
 struct jg_dedup *jg_dedup_new(struct jg_store *store);
 void jg_dedup_free(struct jg_dedup *dedup);
 
+/* A hint that this id will be asked about soon, so that its cache miss overlaps other work. */
+void jg_dedup_prefetch(struct jg_dedup *dedup, const struct jg_key *key);
 /* True if the verdicts are there on return; otherwise `answered` is called later. */
 bool jg_dedup_reserve(struct jg_dedup *dedup, struct jg_request *request);
 /* Forgets a request that awaits its answer, releasing whatever that reserves. Does nothing to any other. */

@@ -28,6 +28,8 @@ enum {
     SWEEP_SHARDS = 256,
     SWEEP_SLOTS = 32768,
     PREFETCHED = 32,
+    PREFETCHED_LINES = 5,
+    HINT_CAPACITY_BITS = 20,
 };
 
 /* Where a key belongs, and what its slot holds apart from the state. */
@@ -64,17 +66,45 @@ static bool loaded_over(const struct jg_id_shard *shard, uint64_t ids, unsigned 
     return ids * 100 > (uint64_t)shard->capacity * percent;
 }
 
+static bool holds(const struct jg_id_slot *slot, const struct place *place) {
+    return slot->head == place->key.head && slot->middle == place->key.middle &&
+           (slot->tail_and_state & ~STATE_MASK) == place->key.tail_and_state;
+}
+
+/* A search passes a dozen slots, whose cache lines are better fetched together than one after another. */
+static void prefetch(const struct jg_ids *ids, const struct place *place, unsigned lines) {
+    uint64_t hint = atomic_load_explicit(&ids->hints[place->shard - ids->shards], memory_order_relaxed);
+    uintptr_t home = (hint >> HINT_CAPACITY_BITS) * _Alignof(max_align_t) +
+                     home_of(place->hash, hint & ((1U << HINT_CAPACITY_BITS) - 1)) * sizeof(struct jg_id_slot);
+    for (uintptr_t line = 0; hint && line < lines; line++)
+        __builtin_prefetch((const void *)(home + 64 * line), 1); // NOLINT(performance-no-int-to-ptr): never read
+    __builtin_prefetch(place->shard, 1);
+}
+
+static void set_table(struct jg_ids *ids, struct jg_id_shard *shard, struct jg_id_slot *slots, uint32_t capacity) {
+    shard->slots = slots;
+    shard->capacity = capacity;
+    uint64_t hint = (uintptr_t)slots / _Alignof(max_align_t) << HINT_CAPACITY_BITS | capacity;
+    atomic_store_explicit(&ids->hints[shard - ids->shards], hint, memory_order_relaxed);
+}
+
 /* The key's slot, or the empty one where it would go; NULL without a table. */
 static struct jg_id_slot *probe(const struct place *place) {
     const struct jg_id_shard *shard = place->shard;
     if (!shard->slots) return NULL;
     for (uint32_t i = home_of(place->hash, shard->capacity);; i = after(i, shard->capacity)) {
         struct jg_id_slot *slot = &shard->slots[i];
-        if (!slot->tail_and_state) return slot;
-        if (slot->head == place->key.head && slot->middle == place->key.middle &&
-            (slot->tail_and_state & ~STATE_MASK) == place->key.tail_and_state)
-            return slot;
+        if (!slot->tail_and_state || holds(slot, place)) return slot;
     }
+}
+
+/* A token is a ticket, and above it the index at which the id was reserved and most likely still is. */
+static struct jg_id_slot *probe_again(const struct place *place, uint64_t token) {
+    const struct jg_id_shard *shard = place->shard;
+    uint64_t index = token >> 32;
+    return index < shard->capacity && shard->slots[index].tail_and_state && holds(&shard->slots[index], place)
+               ? &shard->slots[index]
+               : probe(place);
 }
 
 static void put(const struct jg_ids *ids, struct jg_id_slot *slots, uint32_t capacity, struct jg_id_slot slot) {
@@ -105,8 +135,7 @@ static void deallocate(struct jg_id_slot *slots, size_t size) {
 static void drop_table(struct jg_ids *ids, struct jg_id_shard *shard) {
     deallocate(shard->slots, size_of(shard->capacity));
     jg_budget_give(ids->budget, size_of(shard->capacity));
-    shard->slots = NULL;
-    shard->capacity = 0;
+    set_table(ids, shard, NULL, 0);
 }
 
 /* Sizes the table for `count` ids, if memory allows. */
@@ -124,8 +153,7 @@ static void resize(struct jg_ids *ids, struct jg_id_shard *shard, uint64_t count
         if (shard->slots[i].tail_and_state) put(ids, slots, capacity, shard->slots[i]);
     deallocate(shard->slots, old_size);
     jg_budget_give(ids->budget, old_size + growth - size);
-    shard->slots = slots;
-    shard->capacity = capacity;
+    set_table(ids, shard, slots, capacity);
 }
 
 /* Removes expired ids in place. Starting after an empty slot, no id is met before the slots that it may move to. */
@@ -192,8 +220,14 @@ static bool is_confirmed(const struct jg_ids *ids, const struct jg_id_slot *slot
     return state && state < PENDING && state > jg_timeline_now(ids->timeline);
 }
 
-enum jg_verdict jg_ids_reserve(struct jg_ids *ids, const struct jg_key *key, uint64_t *ticket) {
+void jg_ids_prefetch(struct jg_ids *ids, const struct jg_key *key) {
     struct place place = place_of(ids, key);
+    prefetch(ids, &place, PREFETCHED_LINES);
+}
+
+enum jg_verdict jg_ids_reserve(struct jg_ids *ids, const struct jg_key *key, uint64_t *token) {
+    struct place place = place_of(ids, key);
+    prefetch(ids, &place, PREFETCHED_LINES);
     enum jg_verdict verdict;
     pthread_mutex_lock(&place.shard->lock);
     struct jg_id_slot *slot = probe(&place);
@@ -202,8 +236,9 @@ enum jg_verdict jg_ids_reserve(struct jg_ids *ids, const struct jg_key *key, uin
     } else if (is_confirmed(ids, slot)) {
         verdict = JG_VERDICT_DUPLICATE;
     } else {
-        *ticket = ++place.shard->ticket;
-        verdict = set_state(ids, &place, slot, PENDING + *ticket) ? JG_VERDICT_FIRST : JG_VERDICT_UNKNOWN;
+        uint32_t ticket = ++place.shard->ticket;
+        *token = (slot ? (uint64_t)(slot - place.shard->slots) << 32 : 0) | ticket;
+        verdict = set_state(ids, &place, slot, PENDING + ticket) ? JG_VERDICT_FIRST : JG_VERDICT_UNKNOWN;
     }
     pthread_mutex_unlock(&place.shard->lock);
     return verdict;
@@ -217,22 +252,22 @@ bool jg_ids_confirmed(struct jg_ids *ids, const struct jg_key *key) {
     return confirmed;
 }
 
-void jg_ids_release(struct jg_ids *ids, const struct jg_key *key, uint64_t ticket) {
+void jg_ids_release(struct jg_ids *ids, const struct jg_key *key, uint64_t token) {
     struct place place = place_of(ids, key);
     pthread_mutex_lock(&place.shard->lock);
-    struct jg_id_slot *slot = probe(&place);
+    struct jg_id_slot *slot = probe_again(&place, token);
     /* A copy that tired of waiting may have confirmed the id, and after that window a third may hold it. */
-    if (slot && state_of(slot) == PENDING + ticket) remove_slot(ids, place.shard, slot);
+    if (slot && state_of(slot) == PENDING + (uint32_t)token) remove_slot(ids, place.shard, slot);
     pthread_mutex_unlock(&place.shard->lock);
 }
 
-bool jg_ids_confirm(struct jg_ids *ids, const struct jg_key *key, uint64_t window_ms, struct jg_writer *writer) {
+bool jg_ids_confirm(struct jg_ids *ids, const struct jg_key *key, uint64_t token, uint64_t window_ms, struct jg_writer *writer) {
     struct place place = place_of(ids, key);
     struct jg_record record = {.key = *key, .expiry = jg_expiry(jg_timeline_now(ids->timeline), window_ms)};
     bool kept = true;
     jg_writer_prepare(writer);
     pthread_mutex_lock(&place.shard->lock);
-    struct jg_id_slot *slot = probe(&place);
+    struct jg_id_slot *slot = probe_again(&place, token);
     if (!is_confirmed(ids, slot)) {
         kept = set_state(ids, &place, slot, record.expiry);
         if (kept) jg_writer_append(writer, &record);
@@ -282,10 +317,7 @@ static size_t restore_group(struct jg_ids *ids, const struct jg_record *records,
         struct jg_id_shard *shard = places[i].shard;
         if (shard->expected) resize(ids, shard, shard->expected);
         shard->expected = 0;
-        if (!shard->slots) continue;
-        const char *home = (const char *)&shard->slots[home_of(places[i].hash, shard->capacity)];
-        __builtin_prefetch(home);
-        __builtin_prefetch(home + 64);
+        prefetch(ids, &places[i], 2);
     }
     for (size_t i = 0; i < count; i++) {
         if (records[i].count) continue;

@@ -20,6 +20,8 @@ struct jg_id_shard {
 };
 
 struct jg_ids {
+    /* Each table's address and capacity in one word, for prefetching without the lock. Small enough to stay cached. */
+    _Atomic uint64_t hints[JG_ID_SHARDS];
     const struct jg_timeline *timeline;
     struct jg_budget *budget;
     uint64_t seeds[2];
@@ -31,11 +33,12 @@ struct jg_ids {
 void jg_ids_init(struct jg_ids *ids, const struct jg_timeline *timeline, struct jg_budget *budget);
 void jg_ids_deinit(struct jg_ids *ids);
 
-enum jg_verdict jg_ids_reserve(struct jg_ids *ids, const struct jg_key *key, uint64_t *ticket);
+void jg_ids_prefetch(struct jg_ids *ids, const struct jg_key *key);
+enum jg_verdict jg_ids_reserve(struct jg_ids *ids, const struct jg_key *key, uint64_t *token);
 bool jg_ids_confirmed(struct jg_ids *ids, const struct jg_key *key);
-void jg_ids_release(struct jg_ids *ids, const struct jg_key *key, uint64_t ticket);
-/* Journals the id before any other thread can see it. False if there is no room for it. */
-bool jg_ids_confirm(struct jg_ids *ids, const struct jg_key *key, uint64_t window_ms, struct jg_writer *writer);
+void jg_ids_release(struct jg_ids *ids, const struct jg_key *key, uint64_t token);
+/* Journals the id before any other thread can see it. False if there is no room for it. Any token will do. */
+bool jg_ids_confirm(struct jg_ids *ids, const struct jg_key *key, uint64_t token, uint64_t window_ms, struct jg_writer *writer);
 
 /* Gives back the memory of expired ids, in a step of well under a millisecond. */
 void jg_ids_sweep(struct jg_ids *ids);

@@ -80,16 +80,19 @@ static void reserve_one(struct worker *worker, struct jg_claim *claim) {
 
 static bool reserve(struct jg_dedup *dedup, struct jg_request *request) {
     struct jg_claim *claims = request->claims;
-    size_t asked = 0;
-    for (; asked < request->count; asked++) {
-        reserve_one(worker_of(dedup), &claims[asked]);
-        if (claims[asked].verdict == JG_VERDICT_BUSY) break;
+    bool busy = false;
+    /* All are asked about even after a busy one: a caller that tires of waiting still drops the duplicates. */
+    for (size_t i = 0; i < request->count; i++) {
+        reserve_one(worker_of(dedup), &claims[i]);
+        busy |= claims[i].verdict == JG_VERDICT_BUSY;
     }
-    if (asked == request->count) return true;
-    for (size_t i = 0; i < asked; i++)
+    for (size_t i = 0; busy && i < request->count; i++)
         if (claims[i].verdict == JG_VERDICT_FIRST) jg_dedup_release(dedup, &claims[i]);
-    for (size_t i = asked + 1; i < request->count; i++) claims[i].verdict = JG_VERDICT_NONE;
     return true;
+}
+
+static void prefetch(struct jg_dedup *dedup, const struct jg_key *key) {
+    jg_ids_prefetch(&worker_of(dedup)->memory->ids, key);
 }
 
 static void confirm(struct jg_dedup *dedup, const struct jg_claim *claim) {
@@ -102,7 +105,7 @@ static void confirm(struct jg_dedup *dedup, const struct jg_claim *claim) {
         if (kept) add_to_run(worker, claim, expiry);
     } else {
         struct jg_key key = jg_claim_key(claim);
-        kept = jg_ids_confirm(&memory->ids, &key, claim->window_ms, &worker->writer);
+        kept = jg_ids_confirm(&memory->ids, &key, claim->token, claim->window_ms, &worker->writer);
     }
     if (!kept) jg_tally_add(&memory->unrecorded, 1);
 }
@@ -181,7 +184,7 @@ static void restore_records(void *context, const struct jg_record *records, size
 
 struct jg_store *jg_memory_open(const struct jg_store *base, const struct jg_store_options *options,
                                 struct jg_cause *cause) {
-    static const struct jg_store_ops ops = {close_store, usage, attach, detach, reserve, confirm, release, flush, tick};
+    static const struct jg_store_ops ops = {close_store, usage, attach, detach, reserve, confirm, release, flush, tick, prefetch};
     struct memory *memory = aligned_alloc(_Alignof(struct memory), sizeof *memory);
     if (!memory) {
         (void)jg_no_memory(cause);

@@ -88,7 +88,13 @@ bool jg_feed_prepare(struct jg_feed *feed, struct jg_message *message, struct jg
     struct jg_dedup_settings settings;
     jg_plan_dedup(feed->plan, direction, message, &settings);
     if (!make_receipt(feed, &settings, message, receipt, cause)) return false;
+    /* A message that came in through a gateway has its stamp, from the body as its sender wrote it. */
+    struct jg_value stamp = {.type = JG_STRING};
+    if (settings.stamp.at && !jg_message_property(message, settings.stamp) &&
+        !relay_content_stamp(message, &(struct jg_dedup_id){.source = JG_ID_NONE}, &stamp.bytes, cause))
+        return false;
     if (!jg_plan_apply(feed->plan, direction, feed->relay->connection->wall, message, cause)) return false;
+    if (stamp.bytes.at && !jg_message_set_property(message, settings.stamp, stamp)) return jg_no_memory(cause);
     return (relay_mark_inherited(&settings, direction, message) && rewrite(feed, message, &message->reply_to) &&
             (direction == JG_TO_JMS || rewrite(feed, message, &message->destination))) ||
            jg_no_memory(cause);
