@@ -16,6 +16,7 @@ from harness.jms import Client
 from harness.process import Unavailable
 from harness.proxy import Proxy
 from harness.tls import Certificates
+from harness.ways import Way
 
 AMQP_BROKERS = ["artemis", "rabbitmq", "activemq6"]
 OPENWIRE_BROKERS = ["activemq5", "activemq6"]
@@ -118,6 +119,13 @@ def native(amqp_broker):
     """A Proton client straight on the AMQP broker."""
     with NativeClient(amqp_broker) as client:
         yield client
+
+
+@pytest.fixture
+def way(request, brokers, clients, start_gateway):
+    """A broker with the kind of listener and client that go before it. Choose it with the marks in harness.ways."""
+    broker, scheme = request.param.split("-")
+    return Way(brokers(broker), scheme, clients, start_gateway)
 
 
 @pytest.fixture

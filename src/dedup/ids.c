@@ -261,7 +261,8 @@ void jg_ids_release(struct jg_ids *ids, const struct jg_key *key, uint64_t token
     pthread_mutex_unlock(&place.shard->lock);
 }
 
-bool jg_ids_confirm(struct jg_ids *ids, const struct jg_key *key, uint64_t token, uint64_t window_ms, struct jg_writer *writer) {
+bool jg_ids_confirm(struct jg_ids *ids, const struct jg_key *key, uint64_t token, uint64_t window_ms,
+                    struct jg_writer *writer) {
     struct place place = place_of(ids, key);
     struct jg_record record = {.key = *key, .expiry = jg_expiry(jg_timeline_now(ids->timeline), window_ms)};
     bool kept = true;

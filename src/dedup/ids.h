@@ -38,7 +38,8 @@ enum jg_verdict jg_ids_reserve(struct jg_ids *ids, const struct jg_key *key, uin
 bool jg_ids_confirmed(struct jg_ids *ids, const struct jg_key *key);
 void jg_ids_release(struct jg_ids *ids, const struct jg_key *key, uint64_t token);
 /* Journals the id before any other thread can see it. False if there is no room for it. Any token will do. */
-bool jg_ids_confirm(struct jg_ids *ids, const struct jg_key *key, uint64_t token, uint64_t window_ms, struct jg_writer *writer);
+bool jg_ids_confirm(struct jg_ids *ids, const struct jg_key *key, uint64_t token, uint64_t window_ms,
+                    struct jg_writer *writer);
 
 /* Gives back the memory of expired ids, in a step of well under a millisecond. */
 void jg_ids_sweep(struct jg_ids *ids);

@@ -184,7 +184,8 @@ static void restore_records(void *context, const struct jg_record *records, size
 
 struct jg_store *jg_memory_open(const struct jg_store *base, const struct jg_store_options *options,
                                 struct jg_cause *cause) {
-    static const struct jg_store_ops ops = {close_store, usage, attach, detach, reserve, confirm, release, flush, tick, prefetch};
+    static const struct jg_store_ops ops = {close_store, usage,   attach, detach, reserve,
+                                            confirm,     release, flush,  tick,   prefetch};
     struct memory *memory = aligned_alloc(_Alignof(struct memory), sizeof *memory);
     if (!memory) {
         (void)jg_no_memory(cause);

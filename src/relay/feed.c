@@ -95,7 +95,8 @@ bool jg_feed_prepare(struct jg_feed *feed, struct jg_message *message, struct jg
         return false;
     if (!jg_plan_apply(feed->plan, direction, feed->relay->connection->wall, message, cause)) return false;
     if (stamp.bytes.at && !jg_message_set_property(message, settings.stamp, stamp)) return jg_no_memory(cause);
-    return (relay_mark_inherited(&settings, direction, message) && rewrite(feed, message, &message->reply_to) &&
+    if (!relay_mark_inherited(&settings, direction, message, cause)) return false;
+    return (rewrite(feed, message, &message->reply_to) &&
             (direction == JG_TO_JMS || rewrite(feed, message, &message->destination))) ||
            jg_no_memory(cause);
 }

@@ -60,9 +60,11 @@ bool jg_dedup_id_of(const struct jg_dedup_settings *settings, enum jg_direction 
     struct jg_value value;
     id->source = JG_ID_NONE;
     if (!settings->enabled) return true;
-    if (!explicit_id(settings, direction == JG_TO_JMS, message, &value, id))
-        return !settings->content || content_id(message, id, cause);
-    id->source = !settings->check_inherited && is_inherited(message, id->text) ? JG_ID_INHERITED : JG_ID_EXPLICIT;
+    if (explicit_id(settings, direction == JG_TO_JMS, message, &value, id))
+        id->source = JG_ID_EXPLICIT;
+    else if (settings->content && !content_id(message, id, cause))
+        return false;
+    if (id->source && !settings->check_inherited && is_inherited(message, id->text)) id->source = JG_ID_INHERITED;
     return true;
 }
 
@@ -75,11 +77,16 @@ bool relay_content_stamp(struct jg_message *message, const struct jg_dedup_id *i
 }
 
 bool relay_mark_inherited(const struct jg_dedup_settings *settings, enum jg_direction direction,
-                          struct jg_message *message) {
+                          struct jg_message *message, struct jg_cause *cause) {
     struct jg_value value;
-    struct jg_dedup_id id;
-    return !explicit_id(settings, direction == JG_TO_AMQP, message, &value, &id) ||
-           jg_message_set_property(message, JG_LITERAL(JG_INHERITED_ID), value);
+    struct jg_dedup_id id = {.source = JG_ID_NONE};
+    if (!explicit_id(settings, direction == JG_TO_AMQP, message, &value, &id)) {
+        /* Under content mode a retry inherits its body's hash, and would be lost without the mark. */
+        if (!settings->enabled || !settings->content) return true;
+        value = (struct jg_value){.type = JG_STRING};
+        if (!relay_content_stamp(message, &id, &value.bytes, cause)) return false;
+    }
+    return jg_message_set_property(message, JG_LITERAL(JG_INHERITED_ID), value) || jg_no_memory(cause);
 }
 
 bool relay_hide_id(const struct jg_relay *relay, struct jg_message *message, bool hide) {

@@ -16,7 +16,7 @@ struct jg_key relay_id_key(const struct jg_key *scope, const struct jg_dedup_set
 JG_CHECKED bool relay_content_stamp(struct jg_message *message, const struct jg_dedup_id *id, struct jg_span *stamp,
                                     struct jg_cause *cause);
 JG_CHECKED bool relay_mark_inherited(const struct jg_dedup_settings *settings, enum jg_direction direction,
-                                     struct jg_message *message);
+                                     struct jg_message *message, struct jg_cause *cause);
 /* Moves the broker's own id property out of its sight, or back. */
 JG_CHECKED bool relay_hide_id(const struct jg_relay *relay, struct jg_message *message, bool hide);
 

@@ -4,7 +4,6 @@ import hashlib
 import time
 
 import pytest
-from duplicates import DROPPED, ID, both_listeners, every_way
 from proton import int32
 
 from harness.amqp import AmqpClient, NativeClient
@@ -12,6 +11,7 @@ from harness.amqp_message import AmqpMessage, data, value
 from harness.broker import DENIED_PREFIX, LIMITED_PASSWORD, LIMITED_USER, unique
 from harness.driver import JavaError, Long
 from harness.jms import CLIENT_ACKNOWLEDGE, TRANSACTED
+from harness.ways import DROPPED, ID, both_listeners, every_way
 
 
 @every_way

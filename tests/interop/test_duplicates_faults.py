@@ -3,12 +3,12 @@
 from concurrent.futures import wait
 
 import pytest
-from duplicates import DROPPED, ID, UNCHECKED, both_listeners, every_way, openwire_listener, send_later
 
 from harness.driver import JavaError
 from harness.gateway import Gateway
 from harness.jms import CLIENT_ACKNOWLEDGE, PATIENCE, SILENCE, TRANSACTED
 from harness.process import wait_until
+from harness.ways import DROPPED, ID, UNCHECKED, both_listeners, every_way, openwire_listener, send_later
 
 
 def failover(url):

@@ -3,12 +3,12 @@
 from concurrent.futures import wait
 
 import pytest
-from duplicates import DROPPED, ID, UNCHECKED, both_listeners, send_later
 
 from harness.driver import JavaError
 from harness.jms import PATIENCE, SILENCE, TRANSACTED
 from harness.process import wait_until
 from harness.redis import Redis
+from harness.ways import DROPPED, ID, UNCHECKED, both_listeners, send_later
 
 SECRET = "store-secret"
 

@@ -1,1 +1,1 @@
-unit_tests += {}
+unit_tests += {'relay_duplicates': files('rig.c', 'test_duplicates.c')}

@@ -4,11 +4,11 @@ import uuid
 
 import pytest
 
-from harness.jms import AUTO_ACKNOWLEDGE
+from .jms import AUTO_ACKNOWLEDGE
 
 ID = "MessageDeduplicationId"
 DROPPED = "jmsgate_duplicates_dropped_total"
-UNCHECKED = "jmsgate_unchecked_messages_total"
+UNCHECKED = "jmsgate_unchecked_total"
 # A broker, and the protocol that the gateway speaks to it.
 WAYS = ["artemis-amqp", "rabbitmq-amqp", "activemq6-amqp", "activemq6-tcp"]
 every_way = pytest.mark.parametrize("way", WAYS, indirect=True)
