@@ -65,7 +65,7 @@ class TunedActiveMQ(ActiveMQ6):
         super().start()
 
     def listener(self, scheme: str) -> str:
-        transformer = "&transport.transformer=jms" if scheme.startswith("amqp") else ""
+        transformer = "&transport.transformer=jms&transport.tcpNoDelay=true" if scheme.startswith("amqp") else ""
         return (
             f"{super().listener(scheme)}?transport.ioBufferSize=65536&transport.socketBufferSize=1048576{transformer}"
         )
@@ -80,7 +80,9 @@ class TunedArtemis(Artemis):
 
     def listener(self, scheme: str) -> str:
         buffers = "tcpSendBufferSize=1048576;tcpReceiveBufferSize=1048576"
-        return f"{super().listener(scheme)};{buffers};amqpMinLargeMessageSize=-1;amqpDuplicateDetection=false"
+        # Without advisories, ActiveMQ's client refuses to reply to a temporary queue.
+        listener = super().listener(scheme).replace("supportAdvisory=false", "supportAdvisory=true")
+        return f"{listener};{buffers};amqpMinLargeMessageSize=-1;amqpDuplicateDetection=false"
 
 
 def _options(lab: Lab, workload: Workload, way: Way, pid: int, pace: Pace) -> dict[str, object]:
