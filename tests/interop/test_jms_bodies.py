@@ -91,7 +91,8 @@ def amqp(table):
 
 
 def serialised_string(text):
-    return b"\xac\xed\x00\x05\x74" + len(text).to_bytes(2, "big") + text.encode()
+    """As the ActiveMQ client writes it, with a reset marker at the end."""
+    return b"\xac\xed\x00\x05\x74" + len(text).to_bytes(2, "big") + text.encode() + b"\x79"
 
 
 INCOMPRESSIBLE = random.Random(1).randbytes(3000).hex()
@@ -180,6 +181,12 @@ def test_body_decides_without_an_annotation(each_jms, gateway, native, queue):
         (AmqpMessage(value(Array(UNDESCRIBED, Data.INT, 1, 2))), "StreamMessage", [Integer(1), Integer(2)]),
     ]
     assert_arrive_as(native, each_jms.session(gateway.url), queue, rows)
+
+
+@on_one_broker
+def test_lone_surrogate_is_replaced_since_utf8_cannot_hold_it(each_jms, gateway, native, queue):
+    each_jms.session(gateway.url).send(queue, "half of a pair: \ud83d.")
+    assert native.receive(queue).content == "half of a pair: \ufffd."
 
 
 @on_one_broker

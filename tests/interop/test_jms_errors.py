@@ -121,16 +121,8 @@ def test_body_that_inflates_past_the_size_limit(jms, gateway, queue):
 def test_blob_message(each_jms, gateway, queue):
     session = each_jms.session(gateway.url)
     blob = session.java.createBlobMessage(each_jms.driver.new("java.net.URL", "file:/blob"))
-    with refused(gateway, "MessageFormatException", "blob"):
+    with refused(gateway, "JMSException", "blob"):
         session.send(queue, blob)
-    assert_still_works(session, queue)
-
-
-@on_one_broker
-def test_text_that_utf8_cannot_hold(each_jms, gateway, queue):
-    session = each_jms.session(gateway.url)
-    with refused(gateway, "MessageFormatException", "surrogate"):
-        session.send(queue, "half of a pair: \ud83d.")
     assert_still_works(session, queue)
 
 

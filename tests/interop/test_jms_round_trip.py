@@ -29,7 +29,7 @@ MESSAGES = [
     AmqpMessage(sequence(list(UNUSUAL.values()))),
     AmqpMessage(sequence(["a"], ["b", "c"])),
     AmqpMessage(value(["a", int32(1)])),
-    AmqpMessage(value(Array(UNDESCRIBED, Data.UINT, 1, 2))),
+    AmqpMessage(value(Array(UNDESCRIBED, Data.UINT, uint(1), uint(2)))),
     AmqpMessage(value(b"\x01\x02")),
     AmqpMessage(data(b"ab", b"cd")),
     AmqpMessage(value(uint(7))),

@@ -7,6 +7,8 @@
     <journal-type>NIO</journal-type>
     <max-disk-usage>-1</max-disk-usage>
     <jmx-management-enabled>false</jmx-management-enabled>
+    <!-- A rebuild touches this file, and a reload would remove the acceptors, which are not in it. -->
+    <configuration-file-refresh-period>-1</configuration-file-refresh-period>
     <!-- Tests suspend the process, which the analyzer would take for a hang. -->
     <critical-analyzer>false</critical-analyzer>
 
