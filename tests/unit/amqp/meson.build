@@ -1,1 +1,2 @@
-unit_tests += {}
+amqp_test_support = files('oracle.c', 'random_amqp.c')
+unit_tests += {'amqp_value': files('test_value.c') + amqp_test_support}
