@@ -32,8 +32,8 @@ def test_asynchronous_sends_keep_their_order_around_duplicates(way, queue):
     session = way.session(gateway)
     for number in range(60):
         session.send(queue, str(number), {ID: f"id {number // 3}"}, persistent=False)
-    session.send(queue, "last")
-    assert sorted(way.drain(gateway, queue), key=lambda body: body == "last") == [*map(str, range(0, 60, 3)), "last"]
+    session.send(queue, "last", persistent=False)
+    assert session.consumer(queue).bodies(21) == [*map(str, range(0, 60, 3)), "last"]
 
 
 @both_listeners
@@ -152,7 +152,7 @@ def test_a_refused_send_leaves_no_id(way, queue):
     with pytest.raises(JavaError, match="deduplication id"):
         session.send(queue, "nameless")
     with pytest.raises(JavaError):
-        way.session(gateway).send(queue, "x" * 100_000, {ID: "A"})
+        way.session(gateway).send(queue, "x" * 300_000, {ID: "A"})
     session.send(queue, "corrected", {ID: "A"})
     assert session.consumer(queue).receive().body == "corrected"
 

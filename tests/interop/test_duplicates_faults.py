@@ -157,7 +157,7 @@ def test_a_prefetched_message_reaches_the_application_after_a_failover(way, star
     proxy = start_proxy(gateway.port)
     way.session(gateway).send(queue, "A", {ID: "A"})
     consumer = way.client.session(failover(proxy.url("tcp")), CLIENT_ACKNOWLEDGE).consumer(queue)
-    wait_until(lambda: consumer.java.getMessageSize().value == 1, "the prefetch", PATIENCE)
+    wait_until(lambda: consumer.java.getMessageSize() == 1, "the prefetch", PATIENCE)
     proxy.cut()
     wait_until(lambda: gateway.metric("jmsgate_messages_total", direction="to_jms") == 2, "the redelivery", PATIENCE)
     assert consumer.receive().body == "A"
