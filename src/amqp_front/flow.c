@@ -3,8 +3,16 @@
  */
 #include "receiver.h"
 
-/* What is on its way cannot be recalled, so the window starts small and then follows the size of the messages. */
-enum { FIRST_WINDOW = 8, WINDOW_GROWTH = 8, MAX_WINDOW = 16384, WINDOW_BYTES = 8 * 1024 * 1024 };
+/* What is on its way cannot be recalled, so the window follows the size of the messages. Reading ahead starts small.
+ * Credit starts as large as the Java client's prefetch: the broker reorders what a consumer gives back unless that
+ * consumer had taken all that the one before it gave back. */
+enum {
+    FIRST_READ_AHEAD = 8,
+    FIRST_WINDOW = 1000,
+    WINDOW_GROWTH = 8,
+    MAX_WINDOW = 16384,
+    WINDOW_BYTES = 8 * 1024 * 1024
+};
 
 /* A queue pages in only so many messages (200 by default) each time that something wakes it. */
 enum { WAKE_AFTER = 32 };
@@ -12,8 +20,8 @@ enum { WAKE_AFTER = 32 };
 static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 
 void af_flow_start(struct receiver *receiver) {
-    receiver->window = FIRST_WINDOW;
-    receiver->info.prefetch = af_reads_copies(receiver) ? FIRST_WINDOW : 0;
+    if (!receiver->window) receiver->window = af_reads_copies(receiver) ? FIRST_READ_AHEAD : FIRST_WINDOW;
+    receiver->info.prefetch = af_reads_copies(receiver) ? FIRST_READ_AHEAD : 0;
 }
 
 void af_flow_note_arrival(struct receiver *receiver, size_t size) {
@@ -22,13 +30,17 @@ void af_flow_note_arrival(struct receiver *receiver, size_t size) {
     if (receiver->window * size > WINDOW_BYTES) receiver->window = WINDOW_BYTES / size + 1;
 }
 
+bool af_flow_is_full(const struct front *front) {
+    const struct jg_limits *limits = af_limits(front);
+    return front->held_count >= limits->unacknowledged || front->held_bytes >= limits->connection_memory / 2;
+}
+
 /* How many more messages the broker may dispatch. */
 static size_t wanted(struct receiver *receiver) {
     const struct front *front = receiver->link.front;
-    const struct jg_limits *limits = af_limits(front);
     receiver->starved = false;
-    if (receiver->link.ending || front->stopping_since) return 0;
-    if (front->held_count >= limits->unacknowledged || front->held_bytes >= limits->connection_memory / 2) {
+    if (receiver->link.ending || front->stopping_since || receiver->overflowed) return 0;
+    if (af_flow_is_full(front)) {
         receiver->starved = true;
         return 0;
     }
@@ -38,7 +50,7 @@ static size_t wanted(struct receiver *receiver) {
     if (af_reads_copies(receiver) && front->parked_bytes < WINDOW_BYTES) room = receiver->window;
     if (receiver->info.browser && !room) room = 1; /* for the dispatch that marks the end */
     room = room > receiver->parked_count ? room - receiver->parked_count : 0;
-    return smaller(room, limits->unacknowledged - front->held_count);
+    return smaller(room, af_limits(front)->unacknowledged - front->held_count);
 }
 
 /* A destination policy replaces a prefetch that equals the Java client's default for that kind of consumer. */
@@ -88,6 +100,7 @@ static void drain(struct receiver *receiver, bool may_fetch) {
     struct link *link = &receiver->link;
     if (link->front->engine.slicing == link->amqp || awaits_pull(receiver)) return;
     if (receiver->parked_count && !link->front->stopping_since) return;
+    if (receiver->overflowed && !receiver->held) return; /* there is more, once it has subscribed again */
     if (receiver->empty || !may_fetch) {
         pn_link_drained(link->amqp);
         receiver->empty &= receiver->info.browser;

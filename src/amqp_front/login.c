@@ -175,7 +175,7 @@ static void refuse_protocol(struct front *front) {
 
 /* The size of the protocol header or frame at the front; 0 if it is neither. */
 static size_t next_unit(const struct front *front) {
-    struct jg_span bytes = jg_buffer_span(&front->early);
+    struct jg_span bytes = jg_span_of(front->early.at, front->early.size);
     if (jg_span_starts(bytes, JG_LITERAL("AMQP\3\1\0\0")) || jg_span_starts(bytes, JG_LITERAL("AMQP\0\1\0\0")))
         return HEADER_SIZE;
     struct jg_reader in = jg_reader_of(bytes);

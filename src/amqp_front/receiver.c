@@ -59,22 +59,39 @@ static struct receiver *find(struct front *front, const struct ow_id *consumer) 
     return JG_OWNER(jg_table_find_serial(&front->consumers, (uint64_t)consumer->value), struct receiver, entry);
 }
 
+/* A message that there is no room for is left unacknowledged, and so are all after it, to keep their order. */
+static void overflow(struct receiver *receiver, const struct jg_cause *cause) {
+    if (af_reads_copies(receiver) || !receiver->link.front->held_count)
+        af_link_fail(&receiver->link, cause);
+    else
+        receiver->overflowed = true;
+}
+
+static void take_message(struct receiver *receiver, const struct ow_message *message) {
+    struct front *front = receiver->link.front;
+    struct jg_cause cause;
+    af_flow_note_arrival(receiver, front->broker.frame.size);
+    if (af_flow_is_full(front) && !af_reads_copies(receiver))
+        receiver->overflowed = true;
+    else if (!af_delivery_park(receiver, front->broker.frame, message->id.broker_sequence, &cause))
+        overflow(receiver, &cause);
+}
+
 void af_receiver_dispatch(struct front *front, const struct ow_message_dispatch *dispatch,
                           const struct jg_cause *oversized) {
     struct receiver *receiver = find(front, &dispatch->consumer);
     if (!receiver || receiver->link.ending) return;
     const struct ow_message *message = &dispatch->message;
-    struct jg_cause cause;
     af_link_wake(&receiver->link);
     receiver->empty = !message->type && (receiver->pulling || receiver->info.browser);
     receiver->pulling = false;
-    if (!message->type) return;
+    if (!message->type || receiver->overflowed) return;
     receiver->grouped |= message->group_id.at != NULL;
     if (!oversized) {
-        af_flow_note_arrival(receiver, front->broker.frame.size);
-        if (!af_delivery_park(receiver, front->broker.frame, message->id.broker_sequence, &cause))
-            af_link_fail(&receiver->link, &cause);
-    } else if (oversized->fault == JG_FAULT_TOO_LARGE && af_broker_buries(receiver, message)) {
+        take_message(receiver, message);
+    } else if (oversized->fault != JG_FAULT_TOO_LARGE) {
+        overflow(receiver, oversized);
+    } else if (af_broker_buries(receiver, message)) {
         jg_log(JG_WARNING, front->connection->name, "dead-lettered a message from %.*s: %s",
                JG_SHOW(message->destination.name), oversized->text);
         af_acknowledge(front, dispatch, NULL, jg_span_text(oversized->text));
@@ -94,7 +111,7 @@ void af_receiver_control(struct front *front, const struct ow_consumer_control *
 static void drop_deliveries(struct receiver *receiver) {
     jg_table_remove(&receiver->link.front->consumers, &receiver->entry);
     af_forget(receiver->link.front, &receiver->pull);
-    receiver->subscribed = receiver->pulling = false;
+    receiver->subscribed = receiver->pulling = receiver->overflowed = false;
     JG_EACH (delivery, &receiver->deliveries, struct delivery, member) af_delivery_free(delivery);
 }
 
@@ -108,6 +125,12 @@ static struct ow_command removal(struct receiver *receiver) {
     }
     drop_deliveries(receiver);
     return (struct ow_command){.type = OW_REMOVE_INFO, .remove_info = {receiver->info.consumer, last_failed}};
+}
+
+static void subscribe_again(struct receiver *receiver) {
+    struct ow_command command = removal(receiver);
+    af_tell(receiver->link.front, &command);
+    subscribe(receiver);
 }
 
 /* A new consumer would lose an exclusive one's turn or its groups. */
@@ -139,11 +162,7 @@ static bool return_parked(struct receiver *receiver) {
         return true;
     }
     receiver->return_at = 0;
-    if (broker_can_count_failures(receiver)) {
-        struct ow_command command = removal(receiver);
-        af_tell(receiver->link.front, &command);
-        subscribe(receiver);
-    }
+    if (broker_can_count_failures(receiver)) subscribe_again(receiver);
     return false;
 }
 
@@ -159,6 +178,7 @@ static bool advance(struct link *link) {
     bool held_up = af_deliveries_offer(receiver);
     if (link->ending) return false;
     af_flow_update(receiver);
+    if (receiver->overflowed && jg_list_empty(&receiver->deliveries)) subscribe_again(receiver);
     return return_parked(receiver) || held_up || receiver->starved;
 }
 

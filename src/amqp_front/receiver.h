@@ -45,6 +45,7 @@ struct receiver {
     uint64_t return_at;
     struct request pull;
     bool subscribed, unsubscribes, presettled, grouped;
+    bool overflowed;  /* dispatches were left unread, and come again after the next subscription */
     bool many_queues; /* a wildcard or composite of queues */
     bool starved;     /* it asks for less than its credit until the connection holds fewer messages */
     bool pulling;     /* a pull awaits its dispatch */
@@ -71,6 +72,8 @@ JG_CHECKED bool af_source_read(struct receiver *receiver, struct jg_cause *cause
 /* flow.c */
 void af_flow_start(struct receiver *receiver);
 void af_flow_note_arrival(struct receiver *receiver, size_t size);
+/* The connection holds as many unsettled messages as it may. */
+bool af_flow_is_full(const struct front *front);
 /* Sends the acknowledgements that are due, and keeps the broker's prefetch in step with the client's credit. */
 void af_flow_update(struct receiver *receiver);
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cproton import pn_data_clear, pn_disposition_data
-from proton import Delivery, Described, Endpoint, Terminus, Timeout, symbol, ulong
+from proton import ConnectionException, Delivery, Described, Endpoint, Terminus, Timeout, symbol, ulong
 from proton.reactor import LinkOption
 from proton.utils import LinkDetached
 
@@ -133,6 +133,12 @@ class ManualClient(AmqpClient):
         """Lets Proton write and read for a while."""
         with contextlib.suppress(Timeout):
             self.connection.wait(lambda: False, timeout=seconds)
+
+    def notice_loss(self) -> None:
+        """For a connection that the test has cut: Proton would wait for an answer to its Close."""
+        with contextlib.suppress(ConnectionException):
+            self.idle(0.05)
+        self.connection.timeout = 0.05
 
     def flush(self) -> None:
         """Returns once the gateway has handled everything that was done so far."""

@@ -138,6 +138,7 @@ def test_outcome_is_awaited_after_the_client_has_gone(openwire_broker, start_pro
         consumer = direct.consumer(queue)
         assert consumer.receive().body == "x"
         downstream.cut()
+        first.notice_loss()
     upstream.release()
     with ManualClient(gateway.url) as second:
         second.sender(queue).send(message)
@@ -151,6 +152,7 @@ def test_lost_client_counts_as_a_failed_delivery(amqp_gateway, amqp, start_proxy
     with ManualClient(proxy.url("amqp")) as doomed:
         doomed.inbox(queue).fetch(2)
         proxy.cut()
+        doomed.notice_loss()
     amqp_gateway.wait_for_log("went away")
     again = amqp.inbox(queue).fetch(3)
     assert (contents(again), counts(again)) == (["0", "1", "2"], [1, 1, 0])

@@ -203,6 +203,17 @@ def test_message_that_expires_in_the_gateway_is_not_delivered(amqp, queue):
     assert contents(inbox.fetch(1)) == ["lasting"]
 
 
+def test_credit_for_more_than_memory_holds_loses_nothing(openwire_broker, start_gateway, direct, queue):
+    gateway = start_gateway(openwire_broker.openwire_url, options=["--max-connection-memory", "1MiB"])
+    direct.send_numbered(queue, 40, size=100_000)
+    with ManualClient(gateway.url) as client:
+        inbox = client.inbox(queue)
+        inbox.link.flow(1000)
+        client.idle()
+        got = [inbox.receive() for _ in range(40)]
+    assert [(message.content.strip(), message.delivery_count) for message in got] == [(n, None) for n in numbers(40)]
+
+
 @on_one_activemq
 def test_client_that_does_not_read_holds_little_memory(amqp_gateway, amqp, direct, queue):
     def resident_mib():

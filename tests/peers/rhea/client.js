@@ -59,5 +59,5 @@ const scenarios = {
 scenarios[scenario]().then(async (result) => {
   connection.close();
   await once(connection, "connection_close");
-  console.log(JSON.stringify(result));
+  process.stdout.write(JSON.stringify(result), () => process.exit());
 });
