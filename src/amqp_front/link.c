@@ -171,7 +171,8 @@ void af_links_handle(struct front *front, pn_event_t *event) {
 /* True while the link is to be looked at in every flush. */
 static bool wind_down(struct link *link) {
     if (af_pending(&link->request) || !link->ops->wind_down(link)) return true;
-    if (link->owns_node) {
+    /* The end of the connection takes its temporary destinations with it. */
+    if (link->owns_node && link->front->phase != CLOSING) {
         af_node_delete(link);
         return true;
     }

@@ -42,6 +42,5 @@ bool af_node_create(struct link *link, struct jg_cause *cause) {
 
 void af_node_delete(struct link *link) {
     link->owns_node = false;
-    /* The end of the connection takes its temporary destinations with it. */
-    if (link->front->phase != CLOSING) ask_broker(link, true, af_link_step_answered);
+    ask_broker(link, true, af_link_step_answered);
 }

@@ -1,7 +1,7 @@
 """AMQP clients on an OpenWire broker: topics, subscriptions, filters, browsing and dynamic nodes."""
 
 import pytest
-from proton import Delivery, Described, Terminus, symbol, ulong
+from proton import Delivery, Described, Endpoint, Terminus, symbol, ulong
 from proton.reactor import Container, Copy, DurableSubscription, Filter, Selector
 
 from harness.amqp_manual import ManualClient, Setting, contents, counts, refusal, text
@@ -144,6 +144,14 @@ def test_amqp_requester_and_jms_responder(amqp, direct, queue, capability):
     assert (reply.content, reply.correlation_id, type(reply.correlation_id)) == ("pong", 42, ulong)
     replies.close()
     assert amqp.sender(None).transfer(text("late", to=address)).remote.condition.name == "amqp:not-found"
+
+
+def test_dynamic_node_ends_with_its_connection(amqp_gateway, amqp):
+    owner = ManualClient(amqp_gateway.url)
+    address = owner.receiver(None).link.remote_source.address
+    owner.connection.conn.close()
+    owner.connection.wait(lambda: owner.connection.conn.state & Endpoint.REMOTE_CLOSED, timeout=5)
+    assert refusal(lambda: amqp.sender(address)).name == "amqp:not-found"
 
 
 def test_jms_requester_and_amqp_responder(amqp, direct, queue):
