@@ -151,7 +151,7 @@ def test_dynamic_node_ends_with_its_connection(amqp_gateway, amqp):
     address = owner.receiver(None).link.remote_source.address
     owner.connection.conn.close()
     owner.connection.wait(lambda: owner.connection.conn.state & Endpoint.REMOTE_CLOSED, timeout=5)
-    assert refusal(lambda: amqp.sender(address)).name == "amqp:not-found"
+    assert amqp.sender(None).transfer(text("late", to=address)).remote.condition.name == "amqp:not-found"
 
 
 def test_jms_requester_and_amqp_responder(amqp, direct, queue):
