@@ -33,13 +33,16 @@ def build(*modules: str) -> None:
         stale = [module for module in modules if not _is_current(module)]
         if not stale:
             return
-        subprocess.run(
+        maven = subprocess.run(
             ["mvn", "-B", "-q", f"-Dmaven.repo.local={CACHE / 'm2'}", "-pl", ",".join(stale), "compile"],
             cwd=PEERS,
             env={**os.environ, "MAVEN_OPTS": " ".join([*QUICK_START, os.environ.get("MAVEN_OPTS", "")])},
-            stdout=2,
-            check=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
         )
+        if maven.returncode:
+            raise RuntimeError(f"Maven could not build {', '.join(stale)}:\n{maven.stdout}")
         for module in stale:
             (PEERS / module / "target" / "built").write_text(_digest(module))
 

@@ -53,6 +53,9 @@ class ActiveMQ(JavaBroker):
             *(f"-Djavax.net.ssl.{kind}StorePassword={STORE_PASSWORD}" for kind in stores),
         ]
 
+    def queue_address(self, name: str) -> str:
+        return f"queue://{name}"
+
     def topic_address(self, name: str) -> str:
         return f"topic://{name}"
 

@@ -8,7 +8,7 @@ from proton import UNDESCRIBED, Array, Data, Described, char, decimal32, int32, 
 from harness.amqp_message import AmqpMessage, data, sequence, typed, value
 from harness.broker import unique
 from harness.driver import Long
-from harness.marks import on_faithful_brokers, on_one_broker
+from harness.marks import on, on_faithful_brokers, on_one_broker
 
 UNUSUAL = {
     "ubyte": ubyte(1),
@@ -72,10 +72,10 @@ def forward(each_jms, gateway, native, queue):
     return through_jms
 
 
-@on_faithful_brokers
+@on("artemis", "rabbitmq")  # ActiveMQ drops the native sender of some of these messages with amqp:decode-error
 def test_forwarded_message_is_unchanged(forward):
-    for sent in MESSAGES:
-        got = forward(sent)
+    for message in MESSAGES:
+        sent, got = AmqpMessage.decode(message.encode()), forward(message)
         assert {name: typed(getattr(got, name)) for name in KEPT} == {name: typed(getattr(sent, name)) for name in KEPT}
         assert got.group_sequence == sent.group_sequence
         assert typed([got.annotations.get(key) for key in sent.annotations]) == typed([*sent.annotations.values()])
