@@ -57,9 +57,22 @@ struct amqp_items {
 };
 
 struct amqp_items amqp_items_of(const struct amqp_value *compound);
+bool amqp_next_any(struct amqp_items *items, struct amqp_value *item);
+
 /* False, with *item null, at the end or with reader.failed set. Beware that an array of zero-width elements can claim
  * billions of them: amqp_items_weightless tells. */
-bool amqp_next(struct amqp_items *items, struct amqp_value *item);
+JG_INLINE bool amqp_next(struct amqp_items *items, struct amqp_value *item) {
+    /* Most items are short strings, and the general reader's jump on the constructor is seldom predicted. */
+    const uint8_t *at = items->reader.at;
+    size_t left = items->reader.left;
+    if (!items->left || items->element || left < 2 || at[0] != 0xa1 || at[1] > left - 2)
+        return amqp_next_any(items, item);
+    struct jg_span encoded = jg_read_span(&items->reader, 2U + at[1]);
+    *item = (struct amqp_value){AMQP_STRING, .bytes = jg_span_after(encoded, 2), .encoded = encoded};
+    items->left--;
+    return true;
+}
+
 static inline bool amqp_items_weightless(const struct amqp_items *items) { return items->element >> 4 == 4; }
 /* The first `count` fields of a list; those that it leaves out are null. False if it is malformed or no list. */
 JG_CHECKED bool amqp_read_fields(const struct amqp_value *list, struct amqp_value *fields, size_t count);
@@ -76,8 +89,8 @@ static inline bool amqp_is_text(const struct amqp_value *value) {
 
 /* `type` is from AMQP_NULL to AMQP_TIMESTAMP, and `bits` as in struct amqp_value. Picks the shortest encoding. */
 void amqp_write_scalar(struct jg_buffer *out, enum amqp_type type, uint64_t bits);
-/* `type` is from AMQP_DECIMAL32 to AMQP_SYMBOL. Absent bytes are written as empty ones. */
-void amqp_write_bytes(struct jg_buffer *out, enum amqp_type type, struct jg_span bytes);
+/* For amqp_write_bytes: those of a fixed width, and long ones. */
+void amqp_write_other_bytes(struct jg_buffer *out, enum amqp_type type, struct jg_span bytes);
 /* The value that it describes comes next. */
 void amqp_write_descriptor(struct jg_buffer *out, uint64_t code);
 /* Opens a list or map. Write its items, then hand the result to amqp_end with their count (twice a map's entries). */
@@ -86,10 +99,33 @@ void amqp_end(struct jg_buffer *out, size_t begun, size_t count);
 
 static inline void amqp_write_null(struct jg_buffer *out) { jg_write_u8(out, 0x40); }
 static inline void amqp_write_boolean(struct jg_buffer *out, bool value) { jg_write_u8(out, value ? 0x41 : 0x42); }
-static inline void amqp_write_string(struct jg_buffer *out, struct jg_span text) {
+
+/* The constructor of the shortest form. */
+static inline uint8_t amqp_bytes_code(enum amqp_type type) {
+    static const uint8_t codes[] = {
+        [AMQP_DECIMAL32] = 0x74, [AMQP_DECIMAL64] = 0x84, [AMQP_DECIMAL128] = 0x94, [AMQP_UUID] = 0x98,
+        [AMQP_BINARY] = 0xa0,    [AMQP_STRING] = 0xa1,    [AMQP_SYMBOL] = 0xa3,
+    };
+    return codes[type];
+}
+
+/* `type` is from AMQP_DECIMAL32 to AMQP_SYMBOL. Absent bytes are written as empty ones. */
+JG_INLINE void amqp_write_bytes(struct jg_buffer *out, enum amqp_type type, struct jg_span bytes) {
+    if (type < AMQP_BINARY || bytes.size > UINT8_MAX) {
+        amqp_write_other_bytes(out, type, bytes);
+        return;
+    }
+    uint8_t *to = jg_buffer_extend(out, 2 + bytes.size);
+    if (!to) return;
+    to[0] = amqp_bytes_code(type);
+    to[1] = (uint8_t)bytes.size;
+    jg_copy(to + 2, bytes);
+}
+
+JG_INLINE void amqp_write_string(struct jg_buffer *out, struct jg_span text) {
     amqp_write_bytes(out, AMQP_STRING, text);
 }
-static inline void amqp_write_symbol(struct jg_buffer *out, struct jg_span text) {
+JG_INLINE void amqp_write_symbol(struct jg_buffer *out, struct jg_span text) {
     amqp_write_bytes(out, AMQP_SYMBOL, text);
 }
 

@@ -17,7 +17,7 @@ struct jg_buffer {
 
 void jg_buffer_deinit(struct jg_buffer *buffer);
 /* Makes room for `size` more bytes, or sets `failed`. */
-bool jg_buffer_grow(struct jg_buffer *buffer, size_t size);
+bool jg_buffer_grow(struct jg_buffer *buffer, size_t size) __attribute__((cold));
 /* Empties the buffer, forgets a failure, and gives back an allocation that only a large message needed. */
 void jg_buffer_clear(struct jg_buffer *buffer);
 void jg_buffer_consume(struct jg_buffer *buffer, size_t size);

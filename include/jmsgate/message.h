@@ -79,9 +79,16 @@ void jg_message_deinit(struct jg_message *message);
 struct jg_value *jg_message_property(const struct jg_message *message, struct jg_span name);
 /* Adds or replaces. Name and value are borrowed. False without memory. */
 JG_CHECKED bool jg_message_set_property(struct jg_message *message, struct jg_span name, struct jg_value value);
-/* The same without the search, for a name that is known to be new. */
-JG_CHECKED bool jg_message_add_property(struct jg_message *message, struct jg_span name, struct jg_value value);
 void jg_message_remove_property(struct jg_message *message, struct jg_span name);
+JG_CHECKED bool jg_message_grow_properties(struct jg_message *message);
+
+/* Adds without the search, for a name that is known to be new. */
+JG_CHECKED static inline bool jg_message_add_property(struct jg_message *message, struct jg_span name,
+                                                      struct jg_value value) {
+    if (message->property_count == message->property_capacity && !jg_message_grow_properties(message)) return false;
+    message->properties[message->property_count++] = (struct jg_property){name, value};
+    return true;
+}
 
 /* SHA-256 of the body alone, the same whichever protocol, compression or map order it came in. */
 enum { JG_DIGEST_SIZE = 32 };

@@ -137,7 +137,7 @@ struct amqp_items amqp_items_of(const struct amqp_value *compound) {
     return items;
 }
 
-bool amqp_next(struct amqp_items *items, struct amqp_value *item) {
+bool amqp_next_any(struct amqp_items *items, struct amqp_value *item) {
     if (items->left == 0) {
         if (items->reader.left) jg_reader_fail(&items->reader);
         *item = (struct amqp_value){0};
@@ -151,7 +151,9 @@ bool amqp_next(struct amqp_items *items, struct amqp_value *item) {
 
 bool amqp_read_fields(const struct amqp_value *list, struct amqp_value *fields, size_t count) {
     struct amqp_items items = amqp_items_of(list);
-    for (size_t i = 0; i < count; i++) (void)amqp_next(&items, &fields[i]);
+    size_t i = 0;
+    while (i < count && amqp_next(&items, &fields[i])) i++;
+    for (; i < count; i++) fields[i] = (struct amqp_value){0};
     return !items.reader.failed && (list->type == AMQP_LIST || list->type == AMQP_NULL);
 }
 

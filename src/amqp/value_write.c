@@ -42,23 +42,11 @@ void amqp_write_scalar(struct jg_buffer *out, enum amqp_type type, uint64_t bits
     }
 }
 
-void amqp_write_bytes(struct jg_buffer *out, enum amqp_type type, struct jg_span bytes) {
-    static const uint8_t codes[] = {
-        [AMQP_DECIMAL32] = 0x74, [AMQP_DECIMAL64] = 0x84, [AMQP_DECIMAL128] = 0x94, [AMQP_UUID] = 0x98,
-        [AMQP_BINARY] = 0xa0,    [AMQP_STRING] = 0xa1,    [AMQP_SYMBOL] = 0xa3,
-    };
-    if (type < AMQP_BINARY) {
-        jg_write_u8(out, codes[type]);
-    } else if (bytes.size < 256) {
-        uint8_t *to = jg_buffer_extend(out, 2 + bytes.size);
-        if (!to) return;
-        to[0] = codes[type];
-        to[1] = (uint8_t)bytes.size;
-        jg_copy(to + 2, bytes);
-        return;
-    } else {
-        write_fixed(out, codes[type] | 0x10, bytes.size, 4);
-    }
+void amqp_write_other_bytes(struct jg_buffer *out, enum amqp_type type, struct jg_span bytes) {
+    if (type < AMQP_BINARY)
+        jg_write_u8(out, amqp_bytes_code(type));
+    else
+        write_fixed(out, amqp_bytes_code(type) | 0x10, bytes.size, 4);
     jg_write_span(out, bytes);
 }
 

@@ -18,14 +18,16 @@ static inline bool any(mask lanes) { return (((halves)lanes)[0] | ((halves)lanes
 /* Lanes that hold 1 to 127. */
 static inline mask plain(const uint8_t *at) { return (mask)load(at) > 0; }
 
+static inline mask four_plain(const uint8_t *at) {
+    return plain(at) & plain(at + BLOCK) & plain(at + 2 * BLOCK) & plain(at + 3 * BLOCK);
+}
+
 /* How many leading bytes are known to be plain: all of them, or a count in whole blocks. */
 static size_t plain_prefix(struct jg_span text) {
     const uint8_t *at = text.at;
     size_t done = 0;
-    for (; text.size - done >= 4 * BLOCK; done += 4 * BLOCK) {
-        const uint8_t *next = at + done;
-        if (any(~(plain(next) & plain(next + BLOCK) & plain(next + 2 * BLOCK) & plain(next + 3 * BLOCK)))) return done;
-    }
+    for (; text.size - done >= 8 * BLOCK; done += 8 * BLOCK)
+        if (any(~(four_plain(at + done) & four_plain(at + done + 4 * BLOCK)))) return done;
     for (; text.size - done >= BLOCK; done += BLOCK)
         if (any(~plain(at + done))) return done;
     return text.size >= BLOCK && !any(~plain(at + text.size - BLOCK)) ? text.size : done;
@@ -56,9 +58,8 @@ static void judge_padded(struct jg_span text, size_t offset, struct findings *fo
     judge(padded + LOOK_BACK, found);
 }
 
-enum jg_text_form jg_text_scan(struct jg_span text) {
-    size_t done = plain_prefix(text);
-    if (done == text.size) return JG_TEXT_PORTABLE;
+/* The first `done` bytes are plain. Not inlined, so that plain text pays nothing for this one's registers. */
+__attribute__((noinline)) static enum jg_text_form judge_rest(struct jg_span text, size_t done) {
     struct findings found = {{0}, {0}};
     if (done == 0 && text.size >= BLOCK) {
         judge_padded(text, 0, &found);
@@ -68,6 +69,13 @@ enum jg_text_form jg_text_scan(struct jg_span text) {
     judge_padded(text, done, &found); /* even if nothing is left: the last sequence may be cut short */
     if (any(found.malformed)) return JG_TEXT_OTHER;
     return any(found.not_portable) ? JG_TEXT_STANDARD : JG_TEXT_PORTABLE;
+}
+
+enum jg_text_form jg_text_scan(struct jg_span text) {
+    if (text.size - BLOCK <= BLOCK && !any(~(plain(text.at) & plain(text.at + text.size - BLOCK))))
+        return JG_TEXT_PORTABLE;
+    size_t done = plain_prefix(text);
+    return done == text.size ? JG_TEXT_PORTABLE : judge_rest(text, done);
 }
 
 /* Copies up to the first byte that is `exact`, or whose `bits` are `lead`, and returns the count. Whole blocks are

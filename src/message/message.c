@@ -64,15 +64,12 @@ struct jg_value *jg_message_property(const struct jg_message *message, struct jg
     return NULL;
 }
 
-bool jg_message_add_property(struct jg_message *message, struct jg_span name, struct jg_value value) {
-    if (message->property_count == message->property_capacity) {
-        size_t capacity = message->property_capacity ? 2 * message->property_capacity : USUAL_PROPERTIES;
-        struct jg_property *grown = reallocarray(message->properties, capacity, sizeof *grown);
-        if (!grown) return false;
-        message->properties = grown;
-        message->property_capacity = capacity;
-    }
-    message->properties[message->property_count++] = (struct jg_property){name, value};
+bool jg_message_grow_properties(struct jg_message *message) {
+    size_t capacity = message->property_capacity ? 2 * message->property_capacity : USUAL_PROPERTIES;
+    struct jg_property *grown = reallocarray(message->properties, capacity, sizeof *grown);
+    if (!grown) return false;
+    message->properties = grown;
+    message->property_capacity = capacity;
     return true;
 }
 

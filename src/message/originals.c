@@ -148,16 +148,12 @@ struct jg_span jg_originals_match(struct originals *originals, enum place place,
     return note->fits && note->compared == current ? note->encoded : JG_ABSENT;
 }
 
-bool jg_originals_write(struct originals *originals, enum place place, struct jg_span key,
-                        const struct jg_value *current, struct jg_buffer *out) {
-    struct conversion *conversion = originals->conversion;
-    struct original *note = originals->count ? find(originals, place, key) : NULL;
-    if (note && !note->compared) {
-        note->compared = current;
-        if (fits(originals, note, current)) {
-            jg_write_span(out, note->encoded);
-            return true;
-        }
-    }
-    return jg_value_to_amqp(out, current, &conversion->message->arena, conversion->cause);
+bool jg_originals_write_noted(struct originals *originals, enum place place, struct jg_span key,
+                              const struct jg_value *current, struct jg_buffer *out) {
+    struct original *note = find(originals, place, key);
+    if (!note || note->compared) return false;
+    note->compared = current;
+    if (!fits(originals, note, current)) return false;
+    jg_write_span(out, note->encoded);
+    return true;
 }

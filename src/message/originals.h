@@ -50,9 +50,17 @@ bool jg_originals_find(struct originals *originals, enum place place, struct jg_
 /* The encoded original of `current`; absent if there is none or it no longer fits. */
 struct jg_span jg_originals_match(struct originals *originals, enum place place, struct jg_span key,
                                   const struct jg_value *current);
-/* Writes that original, unless it was asked for before, or else `current`. */
-JG_CHECKED bool jg_originals_write(struct originals *originals, enum place place, struct jg_span key,
-                                   const struct jg_value *current, struct jg_buffer *out);
+/* Writes that original, unless it was asked for before. False if nothing was written. */
+bool jg_originals_write_noted(struct originals *originals, enum place place, struct jg_span key,
+                              const struct jg_value *current, struct jg_buffer *out);
+
+/* Writes that, or else `current`. */
+JG_CHECKED static inline bool jg_originals_write(struct originals *originals, enum place place, struct jg_span key,
+                                                 const struct jg_value *current, struct jg_buffer *out) {
+    return (originals->count && jg_originals_write_noted(originals, place, key, current, out)) ||
+           jg_value_to_amqp(out, current, &originals->conversion->message->arena, originals->conversion->cause);
+}
+
 /* Passes on the result of converting a note, remembering if it failed for want of memory. */
 bool jg_originals_converted(struct originals *originals, bool converted);
 /* False unless `encoded` is exactly one value. */

@@ -18,11 +18,28 @@ struct conversion {
 
 /* Sets the cause and returns false. */
 bool jg_conversion_malformed(const struct conversion *conversion);
-JG_CHECKED bool jg_text_from_amqp(struct conversion *conversion, struct jg_span text);
+
+JG_CHECKED JG_INLINE bool jg_text_from_amqp(struct conversion *conversion, struct jg_span text) {
+    enum jg_text_form form = jg_text_form(text);
+    if (form == JG_TEXT_PORTABLE) return true;
+    conversion->not_portable = true;
+    return form == JG_TEXT_STANDARD ||
+           jg_fail(conversion->cause, JG_FAULT_FORMAT, "%s holds text that is not valid UTF-8", conversion->where);
+}
+
 /* A map, list or array goes through the message's scratch buffer, which must be empty. */
 JG_CHECKED bool jg_value_from_amqp(struct conversion *conversion, const struct amqp_value *value, struct jg_value *out);
+/* A key that is no plain string. */
+JG_CHECKED bool jg_spell_key(struct conversion *conversion, const struct amqp_value *key, struct jg_span *out);
+
 /* Any value as a map's key. */
-JG_CHECKED bool jg_key_from_amqp(struct conversion *conversion, const struct amqp_value *key, struct jg_span *out);
+JG_CHECKED JG_INLINE bool jg_key_from_amqp(struct conversion *conversion, const struct amqp_value *key,
+                                           struct jg_span *out) {
+    if (key->type != AMQP_STRING || key->descriptor.at) return jg_spell_key(conversion, key, out);
+    *out = key->bytes;
+    return jg_text_from_amqp(conversion, key->bytes);
+}
+
 /* Appends a value, which is inside `depth` containers, in OpenWire's encoding. */
 JG_CHECKED bool jg_append_from_amqp(struct conversion *conversion, const struct amqp_value *value, unsigned depth,
                                     struct jg_buffer *out);

@@ -10,14 +10,6 @@ bool jg_conversion_malformed(const struct conversion *conversion) {
                    conversion->where, JG_MAX_NESTING);
 }
 
-bool jg_text_from_amqp(struct conversion *conversion, struct jg_span text) {
-    enum jg_text_form form = jg_text_form(text);
-    if (form == JG_TEXT_PORTABLE) return true;
-    conversion->not_portable = true;
-    return form == JG_TEXT_STANDARD ||
-           jg_fail(conversion->cause, JG_FAULT_FORMAT, "%s holds text that is not valid UTF-8", conversion->where);
-}
-
 static bool keep_string(struct conversion *conversion, const uint8_t *start, const uint8_t *end, struct jg_value *out) {
     *out = (struct jg_value){
         JG_STRING, .bytes = jg_arena_copy(&conversion->message->arena, jg_span_of(start, (size_t)(end - start)))};
@@ -25,7 +17,8 @@ static bool keep_string(struct conversion *conversion, const uint8_t *start, con
 }
 
 /* The types that Java has only a String for. */
-static bool spell(struct conversion *conversion, const struct amqp_value *value, struct jg_value *out) {
+__attribute__((noinline)) static bool spell(struct conversion *conversion, const struct amqp_value *value,
+                                            struct jg_value *out) {
     uint8_t text[LONGEST_DECIMAL];
     conversion->inexact = true;
     switch (value->type) {
@@ -46,8 +39,7 @@ static double widen_float(struct conversion *conversion, uint32_t bits) {
     return real;
 }
 
-static inline bool scalar_from_amqp(struct conversion *conversion, const struct amqp_value *value,
-                                    struct jg_value *out) {
+JG_INLINE bool scalar_from_amqp(struct conversion *conversion, const struct amqp_value *value, struct jg_value *out) {
     static const struct {
         uint8_t type;
         bool inexact;
@@ -94,9 +86,7 @@ bool jg_items_from_amqp(struct conversion *conversion, const struct amqp_value *
                    "the message's arrays have more than %d elements of zero width", MOST_WEIGHTLESS);
 }
 
-bool jg_key_from_amqp(struct conversion *conversion, const struct amqp_value *key, struct jg_span *out) {
-    *out = key->bytes;
-    if (key->type == AMQP_STRING && !key->descriptor.at) return jg_text_from_amqp(conversion, key->bytes);
+bool jg_spell_key(struct conversion *conversion, const struct amqp_value *key, struct jg_span *out) {
     conversion->inexact = true;
     if (!amqp_valid(key)) return jg_conversion_malformed(conversion);
     struct jg_value java = {.type = JG_LIST};
@@ -122,8 +112,8 @@ bool jg_append_key_from_amqp(struct conversion *conversion, const struct amqp_va
                    conversion->where, OW_MAX_KEY);
 }
 
-static bool append_compound(struct conversion *conversion, const struct amqp_value *value, unsigned depth,
-                            struct jg_buffer *out) {
+__attribute__((noinline)) static bool append_compound(struct conversion *conversion, const struct amqp_value *value,
+                                                      unsigned depth, struct jg_buffer *out) {
     bool map = value->type == AMQP_MAP;
     struct amqp_items items;
     if (depth >= JG_MAX_NESTING) return jg_conversion_malformed(conversion);

@@ -1,7 +1,8 @@
 #include "values.h"
 
-static bool write_nested(struct jg_buffer *out, const struct jg_value *value, struct jg_arena *arena,
-                         struct jg_cause *cause) {
+/* Not inlined, so that a scalar needs no stack frame. */
+__attribute__((noinline)) static bool write_nested(struct jg_buffer *out, const struct jg_value *value,
+                                                   struct jg_arena *arena, struct jg_cause *cause) {
     bool map = value->type == JG_MAP;
     struct ow_walk walk = ow_walk_value(*value, arena);
     size_t count = walk.left, begun = amqp_begin(out, map ? AMQP_MAP : AMQP_LIST);

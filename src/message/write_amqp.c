@@ -25,14 +25,14 @@ static struct section section_begin(struct jg_buffer *out, enum amqp_section kin
 }
 
 /* Gets ready for a list's field, with nulls for those that were skipped. */
-static struct jg_buffer *field(struct section *section, size_t index) {
+JG_INLINE struct jg_buffer *field(struct section *section, size_t index) {
     for (; section->count < index; section->count++) amqp_write_null(section->out);
     section->count++;
     return section->out;
 }
 
 /* Writes a map entry's key. */
-static struct jg_buffer *entry(struct section *section, enum amqp_type type, struct jg_span key) {
+JG_INLINE struct jg_buffer *entry(struct section *section, enum amqp_type type, struct jg_span key) {
     amqp_write_bytes(section->out, type, key);
     section->count += 2;
     return section->out;

@@ -69,7 +69,7 @@ static struct jg_span measure_nested(struct jg_span rest, enum ow_container cont
     return walk.reader.failed ? JG_ABSENT : jg_span_of(rest.at, rest.size - walk.reader.left);
 }
 
-static inline bool standardise(struct jg_span *text, struct jg_arena *arena) {
+JG_INLINE bool standardise(struct jg_span *text, struct jg_arena *arena) {
     return (text->size <= 32 && jg_utf8_valid(*text)) || jg_utf8_from_java(*text, arena, text);
 }
 
@@ -95,8 +95,18 @@ static inline void write_tagged(struct jg_buffer *out, enum ow_tag tag, uint64_t
     memcpy(to + 1, &bits, width);
 }
 
+/* `tags` is 1 for a value and 0 for a key. */
+JG_INLINE void write_short_text(struct jg_buffer *out, struct jg_span text, size_t tags) {
+    uint8_t *to = jg_buffer_extend(out, tags + 2 + text.size);
+    if (!to) return;
+    uint16_t size = htobe16((uint16_t)text.size);
+    if (tags) *to++ = OW_TAG_STRING;
+    memcpy(to, &size, sizeof size);
+    jg_copy(to + sizeof size, text);
+}
+
 /* Text in the modified form, after a length of `width` bytes. Returns that length. */
-static size_t write_modified(struct jg_buffer *out, struct jg_span text, size_t width) {
+__attribute__((cold)) static size_t write_modified(struct jg_buffer *out, struct jg_span text, size_t width) {
     size_t start = out->size;
     (void)jg_buffer_extend(out, width);
     jg_write_java_text(out, text);
@@ -110,8 +120,7 @@ bool ow_write_key(struct jg_buffer *out, struct jg_span key, enum ow_text text) 
     if (key.size > OW_MAX_KEY) return false;
     if (text != OW_TEXT_UNCHANGED && jg_text_form(key) != JG_TEXT_PORTABLE)
         return write_modified(out, key, 2) <= OW_MAX_KEY;
-    jg_write_u16(out, (uint16_t)key.size);
-    jg_write_span(out, key);
+    write_short_text(out, key, 0);
     return true;
 }
 
@@ -122,10 +131,11 @@ static void write_string(struct jg_buffer *out, struct jg_span string, enum ow_t
         (void)write_modified(out, string, big ? 4 : 2);
         return;
     }
-    if (string.size < BIG_STRING)
-        write_tagged(out, OW_TAG_STRING, string.size, 2);
-    else
-        write_tagged(out, OW_TAG_BIG_STRING, string.size, 4);
+    if (string.size < BIG_STRING) {
+        write_short_text(out, string, 1);
+        return;
+    }
+    write_tagged(out, OW_TAG_BIG_STRING, string.size, 4);
     jg_write_span(out, string);
 }
 
