@@ -8,12 +8,15 @@ from .process import HOST, free_port
 
 
 class Proxy:
-    """Relays to `target_port`, writing at most `piece` bytes at a time. Use it in a `with` block."""
+    """Relays to `target_port`, writing at most `piece` bytes at a time. Use it in a `with` block.
 
-    def __init__(self, target_port: int, piece: int = 65536) -> None:
+    The target gets `preface` before each client's bytes, as it would a load balancer's PROXY header.
+    """
+
+    def __init__(self, target_port: int, piece: int = 65536, preface: bytes = b"") -> None:
         self.port = free_port()
         self.connections = 0  # relayed so far
-        self._target_port, self._piece = target_port, piece
+        self._target_port, self._piece, self._preface = target_port, piece, preface
         self._listener = socket.create_server((HOST, self.port))
         self._sockets: list[socket.socket] = []
         self._requests_flow, self._replies_flow = threading.Event(), threading.Event()
@@ -59,6 +62,7 @@ class Proxy:
                     _shut(near)
                     _shut(far)
                     continue
+                far.sendall(self._preface)
                 self._sockets += [near, far]
                 self.connections += 1
                 for ends in ((near, far, self._requests_flow), (far, near, self._replies_flow)):
