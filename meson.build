@@ -31,7 +31,8 @@ libraries = [
 ]
 
 subdir('src')
-jmsgate = executable('jmsgate', 'src/cli/main.c', dependencies: core, install: true)
+executable('jmsgate', 'src/cli/main.c', dependencies: core, install: true)
+subdir('packaging')
 subdir('bench')
 
 cmocka = dependency('cmocka', required: get_option('tests'))

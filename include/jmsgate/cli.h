@@ -64,6 +64,8 @@ struct jg_option {
 
 /* Ends with a row without a key. */
 extern const struct jg_option jg_options[];
+/* What holds for all of them, in lines. */
+extern const char jg_options_note[];
 
 struct jg_command {
     const char *name, *arguments, *help;

@@ -56,9 +56,7 @@ static void print_commands(FILE *to) {
 static int print_help(void) {
     print_commands(stdout);
     for (const struct jg_option *option = jg_options; option->key; option++) print_option(option);
-    printf("\nA SIZE is like 512KiB or 2GiB, and a TIME like 500ms, 30s or 5m. Any value may hold ${VARIABLE} or\n"
-           "${file:PATH}, and a REFERENCE must be one of these. In --config FILE, an option's key is its name\n"
-           "with underscores, at the top level or in an object of the array \"routes\". Flags override the file.\n");
+    printf("\n%s", jg_options_note);
     return JG_EXIT_OK;
 }
 

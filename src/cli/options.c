@@ -143,3 +143,8 @@ const struct jg_option jg_options[] = {
      .help = "For a copy of a message to wait for the result of the first copy"},
     {0},
 };
+
+const char jg_options_note[] =
+    "A SIZE is like 512KiB or 2GiB, and a TIME like 500ms, 30s or 5m. Any value may hold ${VARIABLE} or\n"
+    "${file:PATH}, and a REFERENCE must be one of these. In --config FILE, an option's key is its name\n"
+    "with underscores, at the top level or in an object of the array \"routes\". Flags override the file.\n";

@@ -2,17 +2,28 @@
 
 import os
 import re
+import shutil
 import socket
 import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+
 from .gateway import SANITIZER_OPTIONS, SANITIZER_REPORT
-from .paths import gateway_binary
+from .paths import CACHE, gateway_binary
 from .process import HOST, Process
 
 OPENWIRE_MAGIC = b"ActiveMQ"
+
+
+def tool(name: str) -> str:
+    """A program that scripts/setup provides. Without it the test is skipped, which in CI is a failure."""
+    found = shutil.which(name) or shutil.which(name, path=CACHE / "bin")
+    if not found:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{name} is not installed")
+    return str(found)
 
 
 def jmsgate(

@@ -4,7 +4,6 @@ import html
 import json
 import os
 import re
-import shutil
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -18,19 +17,12 @@ from harness.driver import JavaError
 from harness.jms import CLIENT_ACKNOWLEDGE
 from harness.paths import ROOT
 from harness.process import HOST, wait_until
-from harness.program import dial
+from harness.program import dial, tool
 from harness.proxy import Proxy
 
 NOWHERE = "amqp://127.0.0.1:1"
 MARKUP = "<img src=x onerror=alert(1)>"
 MONITORING = ROOT / "packaging" / "monitoring"
-
-
-def tool(name):
-    found = shutil.which(name)
-    if not found:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{name} is not on PATH")
-    return found
 
 
 @pytest.fixture

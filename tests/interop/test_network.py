@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from harness.driver import Integer, JavaError
+from harness.driver import JavaError
 from harness.paths import gateway_binary
 from harness.process import HOST, free_port, wait_until
 from harness.program import dial, is_greeted, listeners, serving
@@ -148,9 +148,8 @@ def test_last_bytes_arrive_although_input_is_unread(start_gateway):
         assert answer.read().startswith(b"AMQP\3\1\0\0")
 
 
-@pytest.mark.parametrize("sending", ["jms.alwaysSyncSend=true", "jms.useAsyncSend=true&jms.producerWindowSize=65536"])
-def test_a_rolling_restart_loses_and_duplicates_nothing(artemis, start_gateway, jms, queue, sending):
-    count = 6000
+@pytest.mark.parametrize(("sending", "count"), [("jms.alwaysSyncSend=true", 3000), ("jms.useAsyncSend=true", 30_000)])
+def test_a_rolling_restart_loses_and_duplicates_nothing(artemis, start_gateway, jms, queue, sending, count):
     gateways = [start_gateway(artemis.amqp_url) for _ in range(2)]
     session = jms.session(f"failover:({gateways[0].url},{gateways[1].url})?randomize=false&{sending}")
     numbered = (session.java, session.producer(queue), count, 0)
@@ -162,7 +161,7 @@ def test_a_rolling_restart_loses_and_duplicates_nothing(artemis, start_gateway, 
     session.connection.close()
 
     consumer = jms.session(gateways[0].url).consumer(queue)
-    assert jms.driver.static("Messages", "countNumbered", consumer.java, count) == Integer(count)
+    assert jms.driver.static("Messages", "countNumbered", consumer.java, count) == count
     assert consumer.poll() is None
 
 

@@ -1,1 +1,1 @@
-unit_tests += {}
+unit_tests += {'texts': files('test_texts.c')}

@@ -1,1 +1,1 @@
-unit_tests += {}
+unit_tests += {'addresses': files('test_addresses.c'), 'host': files('test_host.c')}
