@@ -74,15 +74,28 @@ struct pauses {
     unsigned long_on_cpu;
 };
 
+static void send_turn(uint64_t first, size_t together) {
+    for (uint64_t id = first; id < first + TURN;) {
+        struct jg_claim claims[TURN];
+        for (size_t i = 0; i < together; i++) claims[i] = id_claim(id++);
+        bool answered = jg_dedup_reserve(dedup, &(struct jg_request){.claims = claims, .count = together});
+        for (size_t i = 0; i < together; i++) {
+            if (!answered || claims[i].verdict != JG_VERDICT_FIRST) errx(1, "a new id was not reserved");
+            jg_dedup_confirm(dedup, &claims[i]);
+        }
+    }
+    jg_dedup_flush(dedup);
+}
+
 /* Gives the CPU seconds of all threads. A turn is what a worker does between two looks at its sockets. */
-static double send_ids(uint64_t first, uint64_t end, uint64_t live, struct pauses *pauses) {
+static double send_ids(uint64_t first, uint64_t end, uint64_t live, size_t together, struct pauses *pauses) {
     double started = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
     double cpu = seconds_on(CLOCK_THREAD_CPUTIME_ID);
     uint64_t next_tick = 0;
     for (uint64_t id = first; id < end;) {
         double turn = seconds_on(CLOCK_MONOTONIC), on_cpu = cpu;
-        for (int i = 0; i < TURN; i++) send_expecting(id_claim(id++), JG_VERDICT_FIRST);
-        jg_dedup_flush(dedup);
+        send_turn(id, together);
+        id += TURN;
         pretended_ms = id * WINDOW_MS / live;
         bool ticks = pretended_ms >= next_tick;
         if (ticks) (void)jg_dedup_tick(dedup);
@@ -99,6 +112,20 @@ static double send_ids(uint64_t first, uint64_t end, uint64_t live, struct pause
     return seconds_on(CLOCK_PROCESS_CPUTIME_ID) - started;
 }
 
+/* What a lone look-up costs in any table of this size. */
+static void measure_memory(size_t size) {
+    volatile uint8_t *bytes = malloc(size);
+    if (!bytes) errx(1, "no memory");
+    for (size_t at = 0; at < size; at += 64) bytes[at] = 0;
+    uint64_t random = 1;
+    double started = seconds_on(CLOCK_THREAD_CPUTIME_ID);
+    for (int i = 0; i < 1000000; i++)
+        random = random * 6364136223846793005 + 1 + bytes[(random >> 20) % size / 64 * 64];
+    row("For comparison: one random read in a table of that size",
+        (seconds_on(CLOCK_THREAD_CPUTIME_ID) - started) * 1e3, "ns");
+    free((void *)bytes);
+}
+
 static void measure_ids(const struct jg_clock *clock, struct jg_store_options options, uint64_t live) {
     double bare = resident_bytes(), started = seconds_on(CLOCK_MONOTONIC);
     open_store(clock, options);
@@ -106,9 +133,12 @@ static void measure_ids(const struct jg_clock *clock, struct jg_store_options op
     row("Memory of an empty window", (resident_bytes() - bare) / 1024, "KiB");
     struct pauses pauses = {0};
     row("Hash, check, record and journal, CPU of all threads: while growing",
-        send_ids(0, live, live, &pauses) / (double)live * 1e9, "ns");
-    row("The same while as many ids expire as arrive", send_ids(live, 2 * live, live, &pauses) / (double)live * 1e9,
-        "ns");
+        send_ids(0, live, live, 1, &pauses) / (double)live * 1e9, "ns");
+    uint64_t half = live / 2 / TURN * TURN;
+    row("The same while as many ids expire as arrive",
+        send_ids(live, live + half, live, 1, &pauses) / (double)half * 1e9, "ns");
+    row("The same in transactions of 10, whose cache misses overlap",
+        send_ids(live + half, 2 * live, live, 10, &pauses) / (double)(live - half) * 1e9, "ns");
     row("Peak resident memory per live id", (pauses.most_bytes - bare) / (double)live, "B");
     row("Longest turn of 100 sends, in the worker's CPU time", pauses.longest_on_cpu * 1e3, "ms");
     row("  turns over 2 ms", pauses.long_on_cpu, "");
@@ -191,6 +221,7 @@ int main(int argc, char **argv) {
     struct jg_store_options options = {.directory = argv[1]};
     printf("| The duplicate window, with %llu live ids | |\n|---|---:|\n", (unsigned long long)live);
     measure_ids(&paced, options, live);
+    measure_memory(live * 30);
     open_store(&paced, options);
     measure_sequences("Resend tracking per send, from producers of one message", 1000000, 1, 1);
     measure_sequences("Resend tracking per send, streamed", 1000, 10000, TURN);

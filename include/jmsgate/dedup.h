@@ -74,8 +74,6 @@ struct jg_dedup;
 struct jg_dedup *jg_dedup_new(struct jg_store *store);
 void jg_dedup_free(struct jg_dedup *dedup);
 
-/* A hint that this id will be asked about soon, so that its cache miss overlaps other work. */
-void jg_dedup_prefetch(struct jg_dedup *dedup, const struct jg_key *key);
 /* True if the verdicts are there on return; otherwise `answered` is called later. */
 bool jg_dedup_reserve(struct jg_dedup *dedup, struct jg_request *request);
 /* Forgets a request that awaits its answer, releasing whatever that reserves. Does nothing to any other. */

@@ -7,6 +7,7 @@
 
 enum {
     RUNS = 32,      /* producers whose numbers one worker gathers at a time; one bit each in `open_runs` */
+    GROUP = 10,     /* claims of a large request whose cache misses overlap */
     TURN_MS = 1000, /* added to the windows of sequence numbers, which read the clock once per loop turn */
 };
 
@@ -83,16 +84,14 @@ static bool reserve(struct jg_dedup *dedup, struct jg_request *request) {
     bool busy = false;
     /* All are asked about even after a busy one: a caller that tires of waiting still drops the duplicates. */
     for (size_t i = 0; i < request->count; i++) {
+        if (i % GROUP == 0 && i + GROUP <= request->count)
+            for (size_t n = i; n < i + GROUP; n++) jg_ids_prefetch(&worker_of(dedup)->memory->ids, &claims[n].key);
         reserve_one(worker_of(dedup), &claims[i]);
         busy |= claims[i].verdict == JG_VERDICT_BUSY;
     }
     for (size_t i = 0; busy && i < request->count; i++)
         if (claims[i].verdict == JG_VERDICT_FIRST) jg_dedup_release(dedup, &claims[i]);
     return true;
-}
-
-static void prefetch(struct jg_dedup *dedup, const struct jg_key *key) {
-    jg_ids_prefetch(&worker_of(dedup)->memory->ids, key);
 }
 
 static void confirm(struct jg_dedup *dedup, const struct jg_claim *claim) {
@@ -184,8 +183,7 @@ static void restore_records(void *context, const struct jg_record *records, size
 
 struct jg_store *jg_memory_open(const struct jg_store *base, const struct jg_store_options *options,
                                 struct jg_cause *cause) {
-    static const struct jg_store_ops ops = {close_store, usage,   attach, detach, reserve,
-                                            confirm,     release, flush,  tick,   prefetch};
+    static const struct jg_store_ops ops = {close_store, usage, attach, detach, reserve, confirm, release, flush, tick};
     struct memory *memory = aligned_alloc(_Alignof(struct memory), sizeof *memory);
     if (!memory) {
         (void)jg_no_memory(cause);

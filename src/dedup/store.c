@@ -30,10 +30,6 @@ void jg_dedup_free(struct jg_dedup *dedup) {
     if (dedup) dedup->ops->detach(dedup);
 }
 
-void jg_dedup_prefetch(struct jg_dedup *dedup, const struct jg_key *key) {
-    if (dedup->ops->prefetch) dedup->ops->prefetch(dedup, key);
-}
-
 bool jg_dedup_reserve(struct jg_dedup *dedup, struct jg_request *request) {
     request->in_flight = NULL;
     return dedup->ops->reserve(dedup, request);

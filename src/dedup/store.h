@@ -18,7 +18,6 @@ struct jg_store_ops {
     void (*release)(struct jg_dedup *dedup, const struct jg_claim *claim);
     void (*flush)(struct jg_dedup *dedup);
     bool (*tick)(struct jg_dedup *dedup);
-    void (*prefetch)(struct jg_dedup *dedup, const struct jg_key *key); /* or NULL */
 };
 
 struct jg_store {
