@@ -1,6 +1,7 @@
 /* Commands as lines of the trace. Fields that are null, false or zero are left out. */
 #include <inttypes.h>
 
+#define OW_COLD_WALK
 #include "layout.h"
 
 const char *ow_command_name(uint8_t type) {

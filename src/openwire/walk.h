@@ -5,7 +5,11 @@
 #include "jmsgate/openwire.h"
 #include "jmsgate/reader.h"
 
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || defined(__clang__) || defined(OW_COLD_WALK)
+#define STEP static inline /* forced inline and instrumented, the walk would take minutes to compile */
+#else
 #define STEP JG_INLINE
+#endif
 
 /* Only READ changes the command. MEASURE precedes WRITE, which therefore needs no bounds checks. */
 enum pass { READ, MEASURE, WRITE, DESCRIBE };
