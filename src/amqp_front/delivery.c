@@ -118,12 +118,10 @@ static bool hand_over(struct delivery *delivery, struct jg_buffer *bytes, struct
 }
 
 /* False if the delivery has to wait for the window. */
-static bool offer(struct delivery *delivery, struct jg_buffer *bytes) {
+static bool offer(struct delivery *delivery, const struct ow_message_dispatch *dispatch, struct jg_buffer *bytes) {
     struct receiver *receiver = delivery->receiver;
     struct jg_connection *connection = receiver->link.front->connection;
-    struct ow_command storage;
     struct jg_cause cause;
-    const struct ow_message_dispatch *dispatch = af_delivery_decode(delivery, &storage);
     if (dispatch->message.expiration > 0 && dispatch->message.expiration < connection->wall) {
         af_dead_letter(delivery, JG_LITERAL("the message expired"));
         return true;
@@ -144,12 +142,15 @@ static bool offer(struct delivery *delivery, struct jg_buffer *bytes) {
     return admission != JG_WAIT;
 }
 
-bool af_deliveries_offer(struct receiver *receiver) {
+bool af_deliveries_offer(struct receiver *receiver, const struct ow_message_dispatch *first) {
+    struct ow_command storage;
     struct link *link = &receiver->link;
     struct jg_buffer *bytes = &link->front->connection->station->encoded;
     while (receiver->parked_count && !link->ending && !link->front->stopping_since && pn_link_credit(link->amqp) > 0) {
         if (!jg_engine_can_send(&link->front->engine, link->amqp)) return true;
-        bool moved = offer(JG_FIRST(&receiver->parked, struct delivery, queue), bytes);
+        struct delivery *delivery = JG_FIRST(&receiver->parked, struct delivery, queue);
+        bool moved = offer(delivery, first ? first : af_delivery_decode(delivery, &storage), bytes);
+        first = NULL;
         jg_buffer_clear(bytes);
         if (!moved) return true;
     }

@@ -40,10 +40,39 @@ static void finish(struct delivery *delivery) {
     af_delivery_free(delivery);
 }
 
+/* Messages that were dispatched one after another, from one destination, share an acknowledgement. */
+static struct delivery *end_of_run(struct delivery *first) {
+    struct receiver *receiver = first->receiver;
+    if (first->rejection.at || !receiver->feed.destination.kind) return first;
+    for (struct delivery *last = first, *next;; last = next) {
+        next = JG_NEXT(&receiver->consumed, last, struct delivery, queue);
+        if (!next || next->serial != last->serial + 1 || next->rejection.at) return last;
+    }
+}
+
+static void acknowledge_run(const struct delivery *first, const struct delivery *last) {
+    struct front *front = first->receiver->link.front;
+    struct ow_command storage, last_storage, command;
+    const struct ow_message_dispatch *dispatch = af_delivery_decode(first, &storage);
+    if (first == last) {
+        af_acknowledge(front, dispatch, NULL, first->rejection);
+        return;
+    }
+    struct ow_message_ack *ack = start_ack(&command, dispatch, OW_ACK_STANDARD);
+    ack->last = af_delivery_decode(last, &last_storage)->message.id;
+    ack->count = (int32_t)(last->serial - first->serial + 1);
+    af_tell(front, &command);
+}
+
 void af_outcomes_send(struct receiver *receiver) {
-    struct ow_command storage;
+    uint64_t run_first = 0, run_last = 0;
     JG_EACH (delivery, &receiver->consumed, struct delivery, queue) {
-        af_acknowledge(receiver->link.front, af_delivery_decode(delivery, &storage), NULL, delivery->rejection);
+        if (delivery->serial < run_first || delivery->serial > run_last) {
+            const struct delivery *last = end_of_run(delivery);
+            acknowledge_run(delivery, last);
+            run_first = delivery->serial;
+            run_last = last->serial;
+        }
         finish(delivery);
     }
 }

@@ -67,14 +67,16 @@ static void overflow(struct receiver *receiver, const struct jg_cause *cause) {
         receiver->overflowed = true;
 }
 
-static void take_message(struct receiver *receiver, const struct ow_message *message) {
+static void take_message(struct receiver *receiver, const struct ow_message_dispatch *dispatch) {
     struct front *front = receiver->link.front;
     struct jg_cause cause;
     af_flow_note_arrival(receiver, front->broker.frame.size);
     if (af_flow_is_full(front) && !af_reads_copies(receiver))
         receiver->overflowed = true;
-    else if (!af_delivery_park(receiver, front->broker.frame, message->id.broker_sequence, &cause))
+    else if (!af_delivery_park(receiver, front->broker.frame, dispatch->message.id.broker_sequence, &cause))
         overflow(receiver, &cause);
+    else if (receiver->parked_count == 1 && receiver->subscribed)
+        (void)af_deliveries_offer(receiver, dispatch); /* while its bytes are in the cache */
 }
 
 void af_receiver_dispatch(struct front *front, const struct ow_message_dispatch *dispatch,
@@ -88,7 +90,7 @@ void af_receiver_dispatch(struct front *front, const struct ow_message_dispatch 
     if (!message->type || receiver->overflowed) return;
     receiver->grouped |= message->group_id.at != NULL;
     if (!oversized) {
-        take_message(receiver, message);
+        take_message(receiver, dispatch);
     } else if (oversized->fault != JG_FAULT_TOO_LARGE) {
         overflow(receiver, oversized);
     } else if (af_broker_buries(receiver, message)) {
@@ -175,7 +177,7 @@ static bool advance(struct link *link) {
         af_link_fail(link, &cause);
     }
     if (!receiver->subscribed) return false;
-    bool held_up = af_deliveries_offer(receiver);
+    bool held_up = af_deliveries_offer(receiver, NULL);
     if (link->ending) return false;
     af_flow_update(receiver);
     if (receiver->overflowed && jg_list_empty(&receiver->deliveries)) subscribe_again(receiver);

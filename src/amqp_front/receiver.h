@@ -82,8 +82,9 @@ JG_CHECKED bool af_delivery_park(struct receiver *receiver, struct jg_span frame
                                  struct jg_cause *cause);
 /* The dispatch borrows from the delivery. */
 const struct ow_message_dispatch *af_delivery_decode(const struct delivery *delivery, struct ow_command *storage);
-/* Offers parked deliveries. True if the socket or the window, rather than credit, holds up the rest. */
-bool af_deliveries_offer(struct receiver *receiver);
+/* Offers parked deliveries. True if the socket or the window, rather than credit, holds up the rest.
+ * `first` is the first one's dispatch if the caller has it decoded, else NULL. */
+bool af_deliveries_offer(struct receiver *receiver, const struct ow_message_dispatch *first);
 void af_delivery_move(struct delivery *delivery, enum delivery_state state);
 void af_delivery_free(struct delivery *delivery);
 

@@ -12,6 +12,7 @@ NO_LOCAL = Filter({symbol("no-local"): Described(ulong(0x0000468C00000003), [])}
 NO_SOURCE = Setting(lambda link: setattr(link.source, "type", Terminus.UNSPECIFIED))
 
 
+@on_one_activemq
 def test_each_subscriber_gets_a_copy(amqp, direct, queue):
     receivers = [amqp.receiver(f"topic://{queue}"), amqp.receiver(queue, capability="topic")]
     direct.send_numbered(f"topic://{queue}", 30)

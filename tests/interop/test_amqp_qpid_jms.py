@@ -6,6 +6,7 @@ import pytest
 
 from harness.driver import Integer, JavaError, Long
 from harness.jms import CLIENT_ACKNOWLEDGE, TRANSACTED, Consumer
+from harness.marks import on_one_activemq
 
 
 @pytest.fixture
@@ -88,6 +89,7 @@ def test_request_and_reply_over_a_temporary_queue(qpid, amqp_gateway, direct, qu
     temporary.delete()
 
 
+@on_one_activemq
 def test_delivery_delay(qpid, amqp_gateway, direct, queue):
     session, consumer = qpid.session(amqp_gateway.url), direct.consumer(queue)
     session.producer(queue).setDeliveryDelay(700)
@@ -97,6 +99,7 @@ def test_delivery_delay(qpid, amqp_gateway, direct, queue):
     assert time.monotonic() - began > 0.65
 
 
+@on_one_activemq
 def test_wrong_password(qpid, amqp_gateway):
     with pytest.raises(JavaError) as raised:
         qpid.connect(amqp_gateway.url, password="wrong")

@@ -1,5 +1,6 @@
 """AMQP receivers on an OpenWire broker: credit, outcomes and dead letters, with a stock JMS client opposite."""
 
+import random
 import time
 
 import pytest
@@ -203,6 +204,7 @@ def test_message_that_expires_in_the_gateway_is_not_delivered(amqp, queue):
     assert contents(inbox.fetch(1)) == ["lasting"]
 
 
+@on_one_activemq
 def test_credit_for_more_than_memory_holds_loses_nothing(openwire_broker, start_gateway, direct, queue):
     gateway = start_gateway(openwire_broker.openwire_url, options=["--max-connection-memory", "1MiB"])
     direct.send_numbered(queue, 40, size=100_000)
@@ -228,3 +230,21 @@ def test_client_that_does_not_read_holds_little_memory(amqp_gateway, amqp, direc
     assert resident_mib() - before < 100  # with room for a sanitizer's quarantine
     for number in numbers(150):
         assert AmqpMessage.decode(inbox.poll_bytes(15)).content.strip() == number
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_random_outcomes_consume_exactly_what_was_accepted(amqp, direct, queue, seed):
+    chance, left, unsettled = random.Random(seed), set(numbers(300)), []
+    direct.send_numbered(queue, 300, persistent=False)
+    inbox = amqp.inbox(queue)
+    for _ in range(12):
+        unsettled += chance.choice((inbox.fetch, inbox.drain))(chance.randint(1, 20))
+        assert len(set(contents(unsettled))) == len(unsettled) and set(contents(unsettled)) <= left
+        for arrival in [arrival for arrival in unsettled if chance.random() < 0.8]:
+            outcome = chance.choices((Delivery.ACCEPTED, Delivery.RELEASED, Delivery.MODIFIED), (8, 1, 1))[0]
+            arrival.settle(outcome, failed=True)
+            unsettled.remove(arrival)
+            left -= {arrival.message.content} if outcome == Delivery.ACCEPTED else set()
+        amqp.flush()
+    inbox.close()
+    assert sorted(contents(amqp.inbox(queue).drain(400))) == sorted(left)

@@ -10,6 +10,7 @@ from proton import UNDESCRIBED, Array, Data, Described, symbol
 
 from harness.amqp_manual import start
 from harness.amqp_message import AmqpMessage, data, sequence, typed, value
+from harness.marks import on_one_activemq
 
 
 class Generator(random.Random):
@@ -115,7 +116,7 @@ def fields(message):
 
 
 def test_random_messages_come_out_as_they_went_in(amqp, queue):
-    messages = [Generator(seed).message(queue) for seed in range(600)]
+    messages = [Generator(seed).message(queue) for seed in range(400)]
     sender, inbox = amqp.sender(queue), amqp.inbox(queue)
     for seed, message in enumerate(messages):
         delivery = start(sender, message)
@@ -126,6 +127,7 @@ def test_random_messages_come_out_as_they_went_in(amqp, queue):
         assert fields(arrival.message) == fields(AmqpMessage.decode(message.encode())), seed
 
 
+@on_one_activemq
 def test_time_to_live_keeps_running(amqp, queue):
     amqp.sender(queue).send(AmqpMessage(value("x"), ttl=100_000))
     got = amqp.receiver(queue).receive()

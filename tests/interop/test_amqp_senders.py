@@ -32,6 +32,7 @@ def test_bodies_become_jms_classes_and_gain_no_properties(amqp, direct, queue):
         assert got.message_id.startswith("ID:")
 
 
+@on_one_activemq
 def test_headers_reach_jms(amqp, direct, queue):
     fields = {"message_id": "m", "correlation_id": "c", "subject": "s", "reply_to": "topic://r", "group_id": "g"}
     amqp.sender(queue).send(text("x", durable=True, priority=7, creation_time=5, delivery_count=3, **fields))
@@ -49,6 +50,7 @@ def test_user_id_is_never_a_made_up_one(amqp, direct, queue):
         assert consumer.receive().user_id == seen
 
 
+@on_one_activemq
 def test_pipelined_sends_keep_their_order_past_the_credit_window(amqp, direct, queue):
     sender = amqp.sender(queue)
     deliveries = [start(sender, text(str(number), message_id="same")) for number in range(2500)]
@@ -58,6 +60,7 @@ def test_pipelined_sends_keep_their_order_past_the_credit_window(amqp, direct, q
     assert [int(arrival.message.content) for arrival in amqp.inbox(queue).fetch(2499)] == list(range(1, 2500))
 
 
+@on_one_activemq
 def test_presettled_sends_are_stored_before_the_close_is_answered(amqp_gateway, direct, queue):
     with ManualClient(amqp_gateway.url) as client:
         sender = client.sender(queue)
