@@ -252,6 +252,8 @@ struct transaction {
 void af_transaction_control(struct sender *coordinator, pn_delivery_t *transfer, struct jg_span bytes);
 /* Only one that has not been discharged. */
 struct transaction *af_transaction_find(struct front *front, struct jg_span id, struct jg_cause *cause);
+/* Makes the transaction of a transfer that will never be taken, if it has one, fail at its commit. */
+void af_transaction_miss(struct front *front, pn_delivery_t *transfer);
 void af_transaction_prepared(struct jg_commit *commit);
 void af_transaction_published(struct jg_commit *commit);
 /* Rolls back what the coordinator has declared and not discharged. */

@@ -8,6 +8,9 @@ static void release(struct link *link, bool tell_client) {
     pn_link_t *amqp = link->amqp;
     if (!amqp) return;
     link->amqp = NULL;
+    if (pn_link_is_receiver(amqp))
+        for (pn_delivery_t *unread = pn_link_current(amqp); unread; unread = pn_unsettled_next(unread))
+            af_transaction_miss(link->front, unread);
     link->ops->unhook(link);
     pn_link_set_context(amqp, NULL);
     if (link->front->phase == CLOSING) return;
@@ -119,9 +122,10 @@ static void close_session(struct front *front, pn_session_t *session) {
     pn_session_free(session);
 }
 
-/* A transfer that crossed our detach. */
-static void discard(pn_delivery_t *transfer) {
+/* A transfer that crossed our detach. Its transaction must not commit without it. */
+static void discard(struct front *front, pn_delivery_t *transfer) {
     if (!pn_delivery_readable(transfer)) return;
+    af_transaction_miss(front, transfer);
     char ignored[4096];
     while (pn_link_recv(pn_delivery_link(transfer), ignored, sizeof ignored) > 0) continue;
     if (pn_delivery_partial(transfer) && !pn_delivery_aborted(transfer)) return;
@@ -135,7 +139,7 @@ static void handle_link(struct front *front, pn_event_t *event, pn_event_type_t 
     if (type == PN_DELIVERY && link)
         link->ops->delivery(link, pn_event_delivery(event));
     else if (type == PN_DELIVERY)
-        discard(pn_event_delivery(event));
+        discard(front, pn_event_delivery(event));
     else if (type == PN_LINK_REMOTE_OPEN && !link && (pn_link_state(amqp) & PN_LOCAL_UNINIT))
         open_link(front, amqp);
     else if (link && type == PN_LINK_FLOW)

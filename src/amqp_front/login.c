@@ -165,7 +165,7 @@ static void refuse_protocol(struct front *front) {
     const char *hint = "";
     if (start[0] == 0x16 && start[1] == 3) hint = ": it speaks TLS, which needs an amqps:// listener";
     if (start[0] == 0 && start[4] == OW_WIRE_FORMAT_INFO) hint = ": it speaks OpenWire, which needs a tcp:// listener";
-    if (jg_span_starts(jg_buffer_span(&front->early), JG_LITERAL("AMQP"))) hint = ": it speaks another version";
+    if (jg_span_starts(jg_span_of(start, 4), JG_LITERAL("AMQP"))) hint = ": it speaks another version";
     /* The specification's answer to a header that is not understood is one that would be. */
     jg_write_span(front->engine.out, JG_LITERAL("AMQP\3\1\0\0"));
     struct jg_cause cause;

@@ -15,6 +15,15 @@ struct transaction *af_transaction_find(struct front *front, struct jg_span id, 
     return NULL;
 }
 
+void af_transaction_miss(struct front *front, pn_delivery_t *transfer) {
+    struct jg_span id;
+    struct jg_cause cause;
+    (void)jg_delivery_outcome(transfer, &id);
+    struct transaction *transaction = id.at ? af_transaction_find(front, id, &cause) : NULL;
+    jg_cause_set(&cause, JG_FAULT_ROLLED_BACK, "the link of one of its messages ended before that message had arrived");
+    if (transaction) jg_commit_spoil(&transaction->commit, &cause);
+}
+
 static void answer_discharge(struct transaction *transaction, const struct jg_cause *cause) {
     struct sender *coordinator = transaction->coordinator;
     if (!coordinator || !transaction->discharge) return;
