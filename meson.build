@@ -34,6 +34,8 @@ subdir('src')
 executable('jmsgate', 'src/cli/main.c', dependencies: core, install: true)
 subdir('packaging')
 subdir('bench')
+subdir('tests/simulation')
+subdir('tests/fuzz')
 
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
