@@ -1,0 +1,99 @@
+"""Past each stated limit comes a refusal that names it, and the gateway goes on serving."""
+
+import pytest
+
+from harness.amqp import AmqpClient
+from harness.amqp_message import AmqpMessage, value
+from harness.broker import unique
+from harness.driver import JavaError
+from harness.jms import CLIENT_ACKNOWLEDGE, TRANSACTED
+from harness.ways import both_listeners
+
+
+def check_serving(session):
+    queue = unique()
+    session.send(queue, "within the limits")
+    assert session.consumer(queue).receive().body == "within the limits"
+
+
+@both_listeners
+@pytest.mark.parametrize(
+    ("option", "size", "cause"),
+    [
+        ("--max-message-size", 400_000, r"limit of \d+"),
+        ("--max-connection-memory", 4_000_000, "no memory"),
+        ("--max-memory", 4_000_000, "no memory"),
+    ],
+)
+def test_one_message(way, queue, option, size, cause):
+    gateway = way.gateway(options=[option, "256KiB" if size < 10**6 else "2MiB"])
+    with pytest.raises(JavaError, match=cause):
+        way.session(gateway).send_numbered(queue, 1, size=size)
+    check_serving(way.session(gateway))
+    assert way.drain(gateway, queue) == []
+
+
+@pytest.mark.parametrize("way", ["artemis-amqp"], indirect=True)
+def test_inflated_size(way, queue):
+    gateway = way.gateway(options=["--max-message-size", "256KiB"])
+    session = way.client.session(f"{gateway.url}?jms.useCompression=true")
+    with pytest.raises(JavaError, match="262144"):
+        session.send_numbered(queue, 1, size=10_000_000)
+    check_serving(session)
+
+
+@both_listeners
+def test_transaction_size(way, queue):
+    gateway = way.gateway(options=["--max-transaction-size", "100KiB"])
+    session = way.session(gateway, TRANSACTED)
+    with pytest.raises(JavaError, match="limit of 102400 bytes"):
+        session.send_numbered(queue, 5, size=30_000)
+        session.commit()
+    assert way.drain(gateway, queue) == []
+
+
+@both_listeners
+def test_links(way, queue):
+    session = way.session(way.gateway(options=["--max-links", "4"]))
+    consumers = []
+    with pytest.raises(JavaError, match="may have (at most )?4 "):
+        for _ in range(5):
+            consumers.append(session.consumer(queue))
+    for consumer in consumers:
+        consumer.close()
+    check_serving(session)
+
+
+@both_listeners
+def test_unacknowledged_messages(way, queue):
+    """An OpenWire consumer is closed, and an AMQP one waits, as it would for credit. Nothing is lost."""
+    gateway = way.gateway(options=["--max-unacknowledged", "5"])
+    way.session(gateway).send_numbered(queue, 8)
+    session = way.session(gateway, CLIENT_ACKNOWLEDGE)
+    consumer = session.consumer(queue)
+    if way.scheme == "amqp":
+        assert "at most 5 unacknowledged" in str(session.connection.next_error())
+    else:
+        assert len(consumer.bodies(5)) == 5
+        assert consumer.poll() is None
+    session.connection.close()
+    assert sorted(way.drain(way.gateway(), queue)) == list("01234567")
+
+
+@both_listeners
+def test_name_length(way):
+    session = way.session(way.gateway())
+    with pytest.raises(JavaError, match="1024 bytes"):
+        session.send("q" * 1025, "text")
+    check_serving(session)
+
+
+def test_nesting(brokers, start_gateway, queue):
+    gateway = start_gateway(brokers("activemq6").openwire_url)
+    deep = "bottom"
+    for _ in range(40):
+        deep = {"inner": deep}
+    with AmqpClient(gateway.url) as client:
+        sender = client.sender(queue)
+        assert "nest" in sender.transfer(AmqpMessage(value(deep))).remote.condition.description
+        sender.send(AmqpMessage(value({"inner": {"inner": "bottom"}})))
