@@ -90,10 +90,16 @@ struct jg_destination jg_broker_routed_to(const struct jg_broker *broker, struct
 /* Whether the name has an ActiveMQ wildcard. */
 bool jg_is_pattern(struct jg_span name);
 
-/* Turns ActiveMQ's scheduling properties into the broker's way. *lane_delay_ms is not 0 if that is a link of its own.
- */
+struct jg_delay {
+    int64_t ms;       /* to add to the expiry: as on ActiveMQ, the time to live starts when the delay ends */
+    uint64_t lane_ms; /* not 0 if the delay is a link of its own */
+};
+
+/* Turns ActiveMQ's scheduling properties into the broker's way. */
 JG_CHECKED bool jg_broker_schedule(const struct jg_broker *broker, struct jg_message *message, int64_t now,
-                                   uint64_t *lane_delay_ms, struct jg_cause *cause);
+                                   struct jg_delay *delay, struct jg_cause *cause);
+/* Makes a delivered message look as ActiveMQ's scheduler would have left it. */
+void jg_broker_unschedule(const struct jg_broker *broker, struct jg_message *message, int64_t now);
 
 enum jg_purpose {
     JG_FOR_SENDING,
@@ -116,6 +122,7 @@ struct jg_want {
     const struct jg_selector *selector; /* or NULL. The broker may pass more than it matches. */
     struct jg_span selector_text;
     bool no_local, exclusive, retroactive;
+    bool proven; /* the broker has taken a message for this destination on an earlier link */
     int8_t priority;
 };
 
@@ -137,6 +144,10 @@ struct jg_link_traits {
     bool sticky;           /* what is released comes back on this link: only closing it gives messages to others */
     bool counts_failures;  /* delivery-count tells of failed deliveries; else only first-acquirer hints at them */
     bool groups_unguarded; /* the queue would spread a message group over its consumers */
+    bool unwatched;        /* until a sender's first message, the broker would not say that its queue was deleted */
+    bool on_trial;         /* the broker judges a sender's right only by its first message */
+    bool provisional;      /* and the sender uses up a scarce session: open it anew when it is `proven` */
+    bool rejects_in_part;  /* a rejected message may have reached some subscribers */
     size_t consumers;      /* JG_FOR_COUNTING */
 };
 

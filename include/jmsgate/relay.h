@@ -62,6 +62,7 @@ struct jg_lane {
     struct jg_plan *plan;
     struct jg_key scope;
     enum jg_lane_state state;
+    bool on_trial; /* the front may set it: the broker will judge the right to send only by the first message */
     size_t max_size;
     size_t sends; /* that refer to this lane, held ones too: it must not be freed before this is 0 */
 
@@ -144,6 +145,8 @@ struct jg_commit {
 
     struct jg_list node, sends;
     size_t size, unsettled;
+    struct jg_send *scout; /* goes out alone, ahead of the rest */
+    bool scouting;
     enum jg_gate gate;
     struct jg_race race;
     struct jg_request request;

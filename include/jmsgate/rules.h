@@ -22,6 +22,10 @@ JG_CHECKED bool jg_rules_each_file(const char *path, jg_rules_visitor *visit, vo
 JG_CHECKED bool jg_rules_rewrite(const struct jg_rules *rules, enum jg_direction direction, struct jg_destination in,
                                  struct jg_arena *arena, struct jg_destination *out);
 
+/* Refuses a consumer's wildcard name if the one address that it is rewritten to would miss some of its destinations. */
+JG_CHECKED bool jg_rules_check_wildcard(const struct jg_rules *rules, struct jg_destination wildcard,
+                                        struct jg_cause *cause);
+
 /* The rules that can apply to one destination, named as the JMS side names it. It holds a reference to them. */
 struct jg_plan;
 struct jg_plan *jg_plan_new(struct jg_rules *rules, struct jg_destination destination);

@@ -117,7 +117,13 @@ static void made_virtual(struct jg_link *link) {
 
 static void open_link(struct jg_link *link) {
     const struct jg_want *want = &link->want;
-    if (want->purpose > JG_FOR_BROWSING) {
+    struct jg_span client_id = link->broker->client_id;
+    if (want->purpose == JG_FOR_UNSUBSCRIBE && memchr(client_id.at, '|', client_id.size)) {
+        /* It would cut the name there, and delete the queue that has what is left as its name. */
+        job_fail(
+            link, JG_FAULT_UNSUPPORTED,
+            "Artemis cannot unsubscribe a client whose id has a |: delete the subscription with the broker's tools");
+    } else if (want->purpose > JG_FOR_BROWSING) {
         standard_open(link);
     } else if (want->exclusive && want->destination.kind == JG_QUEUE && !link->queue.single_active_consumer) {
         job_fail(link, JG_FAULT_UNSUPPORTED,

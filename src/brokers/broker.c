@@ -249,7 +249,7 @@ static void keep_time(struct jg_broker *broker) {
     jg_cause_set(&cause, JG_FAULT_UNAVAILABLE, "the broker does not answer: it may be stopped, or blocked by an alarm");
     /* An alarm stalls management while deliveries go on, and it is consumers that clear it. */
     if (alive && broker->management.awaited)
-        management_reset(broker, &cause);
+        management_time_out(broker, &cause);
     else
         broker_end(broker, &cause);
 }

@@ -39,6 +39,7 @@ struct profile {
     bool body_required, named_temporaries, quoted_identifiers, sticky_release, releases_unrouted;
     bool fails_by_session; /* it counts no failed delivery at a detach, and every unsettled one at the end of a session
                             */
+    bool stale_schedule;   /* its scheduler may leave the message's bytes as they were sent */
     bool address_options;  /* it reads ActiveMQ's own destination syntax */
 };
 
@@ -48,7 +49,8 @@ struct session {
     struct jg_list node, spare;
     pn_session_t *pn;
     size_t links;
-    bool sending; /* what its links do */
+    bool sending;  /* what its links do */
+    bool on_trial; /* they may yet end it, by sending what they have no right to */
     bool closing;
 };
 
@@ -61,7 +63,7 @@ struct queue_facts {
 };
 
 struct attach {
-    bool sender, dynamic, durable, copy, no_source, coordinator;
+    bool sender, dynamic, durable, copy, no_source, coordinator, on_trial;
     const char *capability;
     struct jg_span name, filter; /* absent for a name of our own, and for none */
 };
@@ -73,6 +75,8 @@ struct management {
     pn_message_t *message; /* the request, then the response */
     int status;
     bool awaited, unsent;
+    bool dispensable; /* the job can go on without the response */
+    size_t abandoned; /* requests whose responses are still to come, and to be ignored */
 };
 
 enum broker_state { LOGGING_IN, OPENED, CLOSING, CLOSED };
@@ -170,6 +174,8 @@ void link_on_delivery(struct jg_link *link, pn_delivery_t *delivery);
 struct session *session_for(struct jg_broker *broker, bool sending, bool alone);
 /* A session that has links of this kind and room for one more, other than `own`; NULL if sessions are plenty. */
 struct session *session_to_share(struct jg_broker *broker, const struct session *own);
+/* Whether a link that is alone in its session keeps one that others may need. */
+bool sessions_scarce(const struct jg_broker *broker);
 void session_leave(struct jg_broker *broker, struct session *session);
 void session_close(struct session *session);
 void session_ended(struct jg_broker *broker, struct session *session);
@@ -207,6 +213,10 @@ pn_message_t *management_message(struct jg_link *link);
 void management_advance(struct jg_broker *broker);
 /* A status from 400 up is a fault, and is also in management.status. */
 void management_send(struct jg_link *link, job_step *next);
+/* For the request just sent: if the broker stalls it, the job soon resumes with JG_FAULT_UNAVAILABLE. */
+void management_dispense(struct jg_broker *broker);
+/* No response has come in time. */
+void management_time_out(struct jg_broker *broker, const struct jg_cause *cause);
 pn_data_t *management_response(struct jg_broker *broker);
 void management_on_delivery(struct jg_broker *broker, pn_delivery_t *delivery);
 /* Drops the management links, failing a request that is under way. */

@@ -82,6 +82,9 @@ static void attach_on(struct jg_link *link, struct session *session, job_step *n
     }
     link->session = session;
     session->links++;
+    session->on_trial = broker->attach.on_trial;
+    link->traits.on_trial = broker->attach.on_trial;
+    link->traits.provisional = broker->attach.on_trial && sessions_scarce(broker);
     pn_link_set_context(link->pn, link);
     pn_link_set_snd_settle_mode(link->pn, PN_SND_UNSETTLED);
     describe_terminus(broker, broker->attach.sender ? pn_link_target(link->pn) : pn_link_source(link->pn));
@@ -176,6 +179,7 @@ static void read_outcome(struct jg_link *link, pn_delivery_t *delivery) {
     void *context = pn_delivery_get_context(delivery);
     if (!context || (!outcome && !pn_delivery_settled(delivery))) return;
     pn_delivery_set_context(delivery, NULL);
+    if (link->session->links == 1) link->session->on_trial = false;
 
     struct jg_cause cause;
     /* RabbitMQ releases what it routed nowhere, and for a topic with no subscriber that is a success. */

@@ -4,7 +4,7 @@
 
 #include "internal.h"
 
-enum { LARGEST_RESPONSE = 1024 * 1024 };
+enum { LARGEST_RESPONSE = 1024 * 1024, STALLED_MS = 1000 };
 
 static bool open_pair(struct jg_broker *broker) {
     struct management *management = &broker->management;
@@ -40,6 +40,7 @@ pn_message_t *management_message(struct jg_link *link) {
 void management_send(struct jg_link *link, job_step *next) {
     job_await(link, next);
     link->broker->management.awaited = link->broker->management.unsent = true;
+    link->broker->management.dispensable = false;
     management_advance(link->broker);
 }
 
@@ -62,6 +63,26 @@ void management_advance(struct jg_broker *broker) {
     bool sent = bytes.size && jg_engine_send(&broker->engine, management->sender, &bytes, JG_ABSENT, true);
     jg_buffer_deinit(&bytes);
     if (!sent) management_reset(broker, &jg_out_of_memory);
+}
+
+void management_dispense(struct jg_broker *broker) {
+    if (!broker->management.awaited) return;
+    broker->management.dispensable = true;
+    broker->answer_by = broker->connection->now + STALLED_MS;
+}
+
+/* A session with a stalled request cannot even be ended, so the pair is kept where the job can go on. */
+void management_time_out(struct jg_broker *broker, const struct jg_cause *cause) {
+    struct management *management = &broker->management;
+    if (!management->dispensable) {
+        management_reset(broker, cause);
+        return;
+    }
+    management->abandoned++;
+    management->awaited = false;
+    management->status = 0;
+    broker->cause = *cause;
+    job_resume(broker);
 }
 
 pn_data_t *management_response(struct jg_broker *broker) { return pn_message_body(broker->management.message); }
@@ -87,6 +108,10 @@ void management_on_delivery(struct jg_broker *broker, pn_delivery_t *delivery) {
         jg_engine_read(&broker->engine, delivery, &management->inlet, LARGEST_RESPONSE, &broker->cause);
     if (arrival == JG_ARRIVAL_NONE) return;
     pn_delivery_settle(delivery);
+    if (management->abandoned) {
+        management->abandoned--;
+        return;
+    }
     if (!management->awaited) return;
     management->awaited = false;
     management->status = 0;

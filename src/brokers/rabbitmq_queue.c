@@ -1,5 +1,34 @@
 /* Queues on RabbitMQ: made on first use, and consumed only in ways that cannot destroy messages. */
+#include <stdatomic.h>
+
 #include "rabbitmq.h"
+
+/* Hashes of queues on which any connection of the process found no delivery limit. An alarm stalls management, and it
+ * is consumers that end an alarm, so these may be consumed without a fresh look. */
+static _Atomic uint64_t harmless_queues[16384];
+
+static _Atomic uint64_t *harmless_slot(const struct jg_broker *broker, uint64_t *hash) {
+    const struct jg_route *route = broker->connection->station->route;
+    struct jg_span parts[] = {jg_span_text(route->broker_identity), jg_span_text(route->virtual_host),
+                              jg_buffer_span(&broker->name)};
+    struct jg_key key = jg_key_of(parts, JG_COUNT(parts));
+    memcpy(hash, key.bytes, sizeof *hash);
+    return &harmless_queues[*hash % JG_COUNT(harmless_queues)];
+}
+
+static void note_harmless(const struct jg_broker *broker) {
+    const struct queue_facts *facts = &broker->facts;
+    uint64_t hash = 0;
+    _Atomic uint64_t *slot = harmless_slot(broker, &hash);
+    atomic_store(slot, !facts->stream && (!facts->quorum || facts->unlimited) ? hash : 0);
+}
+
+static bool may_consume_unseen(const struct jg_link *link) {
+    uint64_t hash = 0;
+    _Atomic uint64_t *slot = harmless_slot(link->broker, &hash);
+    return link->want.purpose == JG_FOR_RECEIVING && !link->want.exclusive &&
+           (link->queue.delivery_limit_handled || atomic_load(slot) == hash);
+}
 
 void name_queue(struct jg_link *link) {
     struct jg_destination destination = link->want.destination;
@@ -9,6 +38,7 @@ void name_queue(struct jg_link *link) {
 static void remember(struct jg_link *link) {
     if (job_failed(link)) return;
     facts_remember(link->broker, jg_buffer_span(&link->broker->name));
+    note_harmless(link->broker);
     link->broker->after_declare(link);
 }
 
@@ -50,10 +80,20 @@ static void create(struct jg_link *link) {
     declare_queue(link, spec, declared);
 }
 
+static void go_on_unseen(struct jg_link *link) {
+    struct jg_broker *broker = link->broker;
+    broker->cause.fault = JG_FAULT_NONE;
+    broker->facts = (struct queue_facts){.single_active = link->queue.single_active_consumer};
+    broker->after_declare(link);
+}
+
 /* Looking first lets a user without the right to configure use a queue that exists. */
 static void looked_up(struct jg_link *link) {
-    if (link->broker->management.status == 404)
+    const struct management *management = &link->broker->management;
+    if (management->status == 404)
         create(link);
+    else if (management->dispensable && link->broker->cause.fault == JG_FAULT_UNAVAILABLE)
+        go_on_unseen(link);
     else
         described(link);
 }
@@ -66,9 +106,15 @@ void ensure_queue(struct jg_link *link, job_step *next) {
     if (known) {
         broker->facts = *known;
         next(link);
-    } else {
-        get_queue(link, looked_up);
+        return;
     }
+    bool dispensable = !broker->retried && may_consume_unseen(link);
+    if (dispensable && broker->management.abandoned) {
+        go_on_unseen(link);
+        return;
+    }
+    get_queue(link, looked_up);
+    if (dispensable) management_dispense(broker);
 }
 
 static void attach_sender(struct jg_link *link) {
@@ -87,8 +133,13 @@ static void sender_attached(struct jg_link *link) {
 }
 
 void open_queue_sender(struct jg_link *link) {
+    bool topic = jg_kind_is_topic(link->want.destination.kind);
+    link->traits.unwatched = !topic;
+    link->traits.rejects_in_part = topic;
     address_link(link);
-    link_attach(link, (struct attach){.sender = true}, sender_attached);
+    /* Topic permissions are checked with each message, and a denial ends the session. */
+    bool on_trial = link->want.destination.kind == JG_TOPIC && !link->want.proven;
+    link_attach(link, (struct attach){.sender = true, .on_trial = on_trial}, sender_attached);
 }
 
 static bool check_consumer(struct jg_link *link, struct jg_cause *cause) {
@@ -155,7 +206,7 @@ void open_queue_receiver(struct jg_link *link) {
 static void counted(struct jg_link *link) {
     if (job_failed(link)) return;
     read_facts(link->broker);
-    link->traits.consumers = link->broker->facts.consumers;
+    link->traits.consumers = link->broker->facts.single_active ? 1 : link->broker->facts.consumers;
     job_done(link);
 }
 

@@ -27,13 +27,26 @@ static uint64_t round_up(uint64_t delay) {
     return (delay + step - 1) / step * step;
 }
 
-bool jg_broker_schedule(const struct jg_broker *broker, struct jg_message *message, int64_t now,
-                        uint64_t *lane_delay_ms, struct jg_cause *cause) {
-    *lane_delay_ms = 0;
-    bool scheduled = false;
+static bool is_scheduled(const struct jg_message *message) {
     for (size_t i = 0; i < message->property_count; i++)
-        scheduled |= jg_span_starts(message->properties[i].name, JG_LITERAL("AMQ_SCHEDULED_"));
-    if (!scheduled || broker->profile->delay == DELAY_AS_IT_IS) return true;
+        if (jg_span_starts(message->properties[i].name, JG_LITERAL("AMQ_SCHEDULED_"))) return true;
+    return false;
+}
+
+/* The broker has judged the expiry, by a time to live that began anew when the message was due. */
+void jg_broker_unschedule(const struct jg_broker *broker, struct jg_message *message, int64_t now) {
+    static const char *const spent[] = {DELAY, "AMQ_SCHEDULED_PERIOD", "AMQ_SCHEDULED_REPEAT", "AMQ_SCHEDULED_CRON"};
+    if (!broker->profile->stale_schedule || !is_scheduled(message)) return;
+    for (size_t i = 0; i < JG_COUNT(spent); i++) jg_message_remove_property(message, jg_span_text(spent[i]));
+    if (message->timestamp > 0 && message->timestamp < now && message->expiration > 0 &&
+        message->expiration < INT64_MAX - now)
+        message->expiration += now - message->timestamp;
+}
+
+bool jg_broker_schedule(const struct jg_broker *broker, struct jg_message *message, int64_t now,
+                        struct jg_delay *chosen, struct jg_cause *cause) {
+    *chosen = (struct jg_delay){0};
+    if (!is_scheduled(message) || broker->profile->delay == DELAY_AS_IT_IS) return true;
 
     const struct jg_value *repeat = jg_message_property(message, JG_LITERAL("AMQ_SCHEDULED_REPEAT"));
     bool repeats = repeat && (repeat->type == JG_STRING ? milliseconds(repeat) != 0
@@ -48,12 +61,11 @@ bool jg_broker_schedule(const struct jg_broker *broker, struct jg_message *messa
     if (!delay) return true;
     if (!feature_check(broker, JG_FEATURE_DELAY, cause)) return false;
 
-    /* As on ActiveMQ, the delay is spent: an application that sends the message on does not inherit it, and the time
-     * to live starts when it ends. */
+    /* As on ActiveMQ, the delay is spent: an application that sends the message on does not inherit it. */
     jg_message_remove_property(message, JG_LITERAL(DELAY));
-    if (broker->profile->delay == DELAY_LANE) delay = (int64_t)(*lane_delay_ms = round_up((uint64_t)delay));
-    if (message->expiration > 0 && message->expiration < INT64_MAX - delay) message->expiration += delay;
-    return *lane_delay_ms ||
+    if (broker->profile->delay == DELAY_LANE) delay = (int64_t)(chosen->lane_ms = round_up((uint64_t)delay));
+    chosen->ms = delay;
+    return chosen->lane_ms ||
            jg_message_set_property(message, JG_LITERAL("JMS_AMQP_MA_x-opt-delivery-time"),
                                    (struct jg_value){.type = JG_LONG, .integer = now + delay}) ||
            jg_no_memory(cause);

@@ -6,6 +6,7 @@
 enum {
     SPARE_SESSIONS = 4,
     PLENTY_SESSIONS = 40, /* of RabbitMQ's 64; the rest are for trials and for sharing */
+    TRIAL_SESSIONS = 52,  /* up to here, a sender that has yet to prove its right stays alone */
     LINKS_PER_SESSION = 250,
 };
 
@@ -32,18 +33,21 @@ struct session *session_for(struct jg_broker *broker, bool sending, bool alone) 
     return session;
 }
 
+bool sessions_scarce(const struct jg_broker *broker) { return broker->session_count >= PLENTY_SESSIONS; }
+
 struct session *session_to_share(struct jg_broker *broker, const struct session *own) {
-    if (broker->session_count < PLENTY_SESSIONS) return NULL;
+    if (!sessions_scarce(broker)) return NULL;
     struct session *emptiest = NULL;
     size_t used = 0;
     JG_EACH (session, &broker->sessions, struct session, node) {
         used += session->links > 0;
         if (session == own || session == broker->management.session || session->closing || !session->links ||
-            session->links >= LINKS_PER_SESSION || session->sending != broker->attach.sender)
+            session->links >= LINKS_PER_SESSION || session->sending != broker->attach.sender ||
+            session->on_trial != broker->attach.on_trial)
             continue;
         if (!emptiest || session->links < emptiest->links) emptiest = session;
     }
-    return used + !own > PLENTY_SESSIONS ? emptiest : NULL;
+    return used + !own > (broker->attach.on_trial ? TRIAL_SESSIONS : PLENTY_SESSIONS) ? emptiest : NULL;
 }
 
 void session_close(struct session *session) {
@@ -68,14 +72,25 @@ static struct jg_link *link_on(struct jg_broker *broker, const struct session *s
     return NULL;
 }
 
+/* In a shared session, a denial is only the fault of a link that it names. */
+static bool is_bystander(const struct jg_link *link, const struct jg_cause *cause) {
+    struct jg_cause quoted;
+    jg_cause_set(&quoted, JG_FAULT_NONE, "'%.*s'", JG_SHOW(link->want.destination.name));
+    return cause->fault == JG_FAULT_DENIED && !strstr(cause->text, quoted.text);
+}
+
 void session_ended(struct jg_broker *broker, struct session *session) {
-    struct jg_cause cause;
+    struct jg_cause cause, shared_cause;
+    bool shared = session->links > 1 && broker->profile->isolation == ISOLATE_ALL;
     jg_condition_read(pn_session_remote_condition(session->pn), "the broker ended the session", &cause);
+    jg_cause_set(&shared_cause, JG_FAULT_UNAVAILABLE, "the broker ended a session that other links shared: %s",
+                 cause.text);
     session_close(session);
     if (session == broker->common) broker->common = NULL;
     if (session == broker->management.session) management_reset(broker, &cause);
     /* Ending one link may free others, so the search starts anew each time. */
-    for (struct jg_link *link; session->links && (link = link_on(broker, session));) link_detached(link, &cause);
+    for (struct jg_link *link; session->links && (link = link_on(broker, session));)
+        link_detached(link, shared && is_bystander(link, &cause) ? &shared_cause : &cause);
     pn_session_set_context(session->pn, NULL);
     jg_engine_write(&broker->engine);
     pn_session_free(session->pn);

@@ -82,7 +82,11 @@ static void report_failure(struct consumer *consumer) {
         refuse(front, (struct reply){0}, "closed a consumer", &cause);
         struct ow_consumer_control control = {consumer->wire_name, member_id(front, OW_CONSUMER_ID, consumer->key), 0,
                                               true};
-        send_command(front, &(struct ow_command){.type = OW_CONSUMER_CONTROL, .consumer_control = control});
+        /* A browser waits for the end of its browse even when it has been closed. */
+        if (consumer->browser)
+            dispatch_nothing(consumer);
+        else
+            send_command(front, &(struct ow_command){.type = OW_CONSUMER_CONTROL, .consumer_control = control});
     }
     consumer_close(consumer, OW_DELIVERED_UNKNOWN);
 }

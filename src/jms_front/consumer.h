@@ -60,6 +60,7 @@ struct source {
     struct jg_list skipped; /* held while looking further, and then given back */
     size_t skipped_count;
     bool draining, exhausted, progressed;
+    bool overshot; /* a match is among the skipped, so no later one may be dispatched before they are given back */
     uint64_t rest_until, rest_ms, scan_began;
 
     struct jg_link *counter;
@@ -140,7 +141,7 @@ void dead_letter(struct delivery *delivery, struct jg_span why, bool poisoned);
 /* Keeps a dispatched message for dead_letter, or past a budget only what is needed to know it again. */
 void dead_letter_prepare(struct delivery *delivery);
 /* Whether this message was poisoned when its bytes had not been kept. */
-bool dead_letter_condemned(struct front *front, struct jg_span bytes);
+bool dead_letter_condemned(const struct delivery *delivery);
 
 /* advisory.c: which kinds of temporary destination a topic advises of; 0 for any other. */
 unsigned advisory_kinds(struct jg_destination topic);

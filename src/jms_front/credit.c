@@ -20,7 +20,7 @@ static void give_back(struct source *source) {
     uint64_t rest = source->rest_ms + (source->progressed ? 1 : REST_PER_SCAN) * (now - source->scan_began);
     /* Consumers that rested alike would go on meeting each other's held messages. */
     source->rest_until = now + rest / 2 + arc4random_uniform((uint32_t)smaller(rest, UINT32_MAX));
-    source->progressed = false;
+    source->progressed = source->overshot = false;
     if (source->traits.sticky) {
         source_detach(source);
         return;
@@ -47,6 +47,7 @@ static void ask(struct source *source, pn_link_t *link, bool at_end) {
     size_t room = source->tap->burials < MOST_BURIALS ? consumer_room(consumer) : 0;
     size_t wanted = smaller(room > consumer->waiting ? room - consumer->waiting : 0, MOST_CREDIT);
     size_t credit = pn_link_credit(link) > 0 ? (size_t)pn_link_credit(link) : 0;
+    if (source->overshot) wanted = 0;
     bool scanning = source->skipped_count && !consumer->browser;
     if (scanning && !credit && (at_end || !wanted)) {
         give_back(source);
@@ -77,7 +78,8 @@ uint64_t source_advance(struct source *source) {
     if (source->draining) {
         if (pn_link_credit(link) > 0) return JG_NEVER;
         source->draining = false;
-        source->exhausted = at_end = pn_link_drained(link) > 0;
+        at_end = pn_link_drained(link) > 0;
+        source->exhausted = at_end && !source->overshot;
     }
     ask(source, link, at_end);
     return now < source->rest_until ? source->rest_until : JG_NEVER;

@@ -17,13 +17,16 @@ struct burial {
     struct delivery *delivery;
 };
 
-/* Of what a broker leaves alone between deliveries. Never 0. */
-static uint64_t fingerprint(struct jg_span bytes) {
+/* Of the queue or subscription, and of what a broker leaves alone between deliveries. Never 0. */
+static uint64_t fingerprint(const struct delivery *delivery) {
     struct amqp_sections sections;
     struct jg_cause ignored;
-    if (!amqp_split(bytes, &sections, &ignored)) return 1;
-    uint64_t hash = XXH3_64bits(sections.properties.encoded.at, sections.properties.encoded.size);
-    return XXH3_64bits_withSeed(sections.body_sections.at, sections.body_sections.size, hash) | 2;
+    if (!amqp_split(jg_buffer_span(&delivery->bytes), &sections, &ignored)) return 1;
+    struct jg_span parts[] = {JG_KEY(delivery->source->feed.scope), sections.properties.encoded,
+                              sections.application_properties.encoded, sections.body_sections};
+    uint64_t hash = 0;
+    for (size_t i = 0; i < JG_COUNT(parts); i++) hash = XXH3_64bits_withSeed(parts[i].at, parts[i].size, hash);
+    return hash | 2;
 }
 
 void dead_letter_prepare(struct delivery *delivery) {
@@ -33,12 +36,13 @@ void dead_letter_prepare(struct delivery *delivery) {
         front->kept_bytes += delivery->kept;
         return;
     }
-    delivery->fingerprint = fingerprint(jg_buffer_span(&delivery->bytes));
+    delivery->fingerprint = fingerprint(delivery);
     delivery_drop_bytes(delivery);
 }
 
-bool dead_letter_condemned(struct front *front, struct jg_span bytes) {
-    uint64_t wanted = fingerprint(bytes);
+bool dead_letter_condemned(const struct delivery *delivery) {
+    struct front *front = delivery->front;
+    uint64_t wanted = fingerprint(delivery);
     for (size_t i = 0; i < front->condemned_count; i++) {
         if (front->condemned[i] != wanted) continue;
         front->condemned[i] = front->condemned[--front->condemned_count];

@@ -65,6 +65,7 @@ static bool read_message(struct source *source, struct delivery *delivery, struc
     struct jg_destination from = source->pattern ? jg_broker_routed_to(front->broker, bytes) : source->target;
     if (!jg_message_read_amqp(message, bytes, from, front_translation(front, JG_TO_JMS), cause)) return false;
     if (!message->destination.kind) message->destination = source->target;
+    jg_broker_unschedule(front->broker, message, front->connection->wall);
     if (!source->traits.counts_failures && !message->redeliveries) message->redeliveries = message->acquired_before;
     return jg_feed_prepare(&source->feed, message, &delivery->receipt, cause);
 }
@@ -197,12 +198,13 @@ static bool offer(struct source *source, struct delivery *delivery, bool its_tur
         untranslatable(source, delivery, &cause);
     } else if (message->expiration && message->expiration < front->connection->wall) {
         discard(source, delivery);
-    } else if (front->condemned_count && !consumer->browser &&
-               dead_letter_condemned(front, jg_buffer_span(&delivery->bytes))) {
+    } else if (front->condemned_count && !consumer->browser && dead_letter_condemned(delivery)) {
         dead_letter(delivery, JG_LITERAL("the consumer gave up on it after its redeliveries"), true);
     } else if (!is_wanted(source, message)) {
         pass_over(source, delivery);
-    } else if (!consumer_room(consumer) && !consumer->prefetch && source->skipped_count && !consumer->browser) {
+    } else if (source->overshot ||
+               (!consumer_room(consumer) && !consumer->prefetch && source->skipped_count && !consumer->browser)) {
+        source->overshot = true;
         hold(source, delivery); /* a consumer that pulls must not keep what it has not asked for */
     } else if (!its_turn || !consumer_room(consumer) || (message->group_id.size && !source_keeps_groups(source))) {
         return false;

@@ -69,6 +69,7 @@ struct front {
     struct jg_addressing addressing;
     struct jg_translation translation;
     struct jg_arena arena; /* for the command in hand */
+    struct jg_delay delay; /* of the send in hand */
 
     struct jg_table sessions, producers, consumers, outlets, transactions, temporaries, deliveries, subscriptions;
     struct jg_list session_list, outlet_list, transaction_list, temporary_list;
@@ -177,6 +178,8 @@ struct outlet {
     uint64_t delay_ms;
     size_t users;
     bool superseded; /* by reloaded rules */
+    bool authorised; /* its last link was granted, and not ended by the broker */
+    bool proven;     /* and the broker has taken a message */
 };
 
 /* The caller is one of its users until outlet_release. */

@@ -18,15 +18,29 @@ static void set_idle(struct outlet *outlet, bool idle) {
     if (idle) jg_list_append(&front->idle_outlets[pool_of(outlet)], &outlet->idle);
 }
 
+/* The next send opens another. */
+static void drop_link(struct outlet *outlet) {
+    jg_link_close(outlet->link);
+    outlet->link = NULL;
+    outlet->lane.state = JG_LANE_CLOSED;
+}
+
 static void link_ready(void *owner) {
     struct outlet *outlet = owner;
+    const struct jg_link_traits *traits = jg_link_traits(outlet->link);
     jg_lane_opened(&outlet->lane, (size_t)pn_link_remote_max_message_size(jg_link_pn(outlet->link)));
+    outlet->lane.on_trial = traits->on_trial;
+    outlet->authorised = true;
+    /* Opened only to check a producer, it would vouch for a queue long after that was deleted. */
+    bool needed = outlet->lane.sends && !jg_relay_idle(&outlet->front->relay);
+    if (!needed && (traits->unwatched || traits->provisional)) drop_link(outlet);
     waiters_wake(outlet, NULL);
 }
 
 static void link_ended(void *owner, const struct jg_cause *cause) {
     struct outlet *outlet = owner;
     outlet->link = NULL;
+    outlet->authorised = outlet->proven = false;
     jg_lane_fail(&outlet->lane, cause);
     waiters_wake(outlet, cause);
 }
@@ -34,20 +48,24 @@ static void link_ended(void *owner, const struct jg_cause *cause) {
 static void link_outcome(void *context, const struct jg_cause *cause) {
     struct jg_send *send = context;
     struct outlet *outlet = outlet_of(send->lane);
+    const struct jg_link_traits *traits = jg_link_traits(outlet->link);
+    outlet->proven = true;
+    outlet->lane.on_trial = false;
+    if (cause && send->commit && traits->rejects_in_part) send->commit->in_doubt = true;
     jg_send_settle(send, cause);
-    /* The next send makes the queue anew. */
-    if (cause && cause->fault == JG_FAULT_DESTINATION && jg_list_empty(&outlet->lane.in_flight)) {
-        jg_link_close(outlet->link);
-        outlet->link = NULL;
-        outlet->lane.state = JG_LANE_CLOSED;
-    }
+    /* The next link makes a deleted queue anew. */
+    bool deleted = cause && cause->fault == JG_FAULT_DESTINATION;
+    if ((deleted || traits->provisional) && jg_list_empty(&outlet->lane.in_flight)) drop_link(outlet);
 }
 
 static void lane_open(struct jg_lane *lane) {
     static const struct jg_link_ops ops = {.ready = link_ready, .ended = link_ended, .outcome = link_outcome};
     struct outlet *outlet = outlet_of(lane);
-    struct jg_want want = {
-        .purpose = JG_FOR_SENDING, .destination = lane->target, .plan = lane->plan, .delay_ms = outlet->delay_ms};
+    struct jg_want want = {.purpose = JG_FOR_SENDING,
+                           .destination = lane->target,
+                           .plan = lane->plan,
+                           .delay_ms = outlet->delay_ms,
+                           .proven = outlet->proven};
     struct jg_cause cause;
     if (resolve_temporary(outlet->front, &want.destination, &cause))
         outlet->link = jg_broker_open(outlet->front->broker, &want, &ops, outlet, &cause);
@@ -56,8 +74,12 @@ static void lane_open(struct jg_lane *lane) {
 
 static bool lane_encode(struct jg_lane *lane, struct jg_message *message, struct jg_buffer *out,
                         struct jg_cause *cause) {
+    struct front *front = outlet_of(lane)->front;
+    /* Only now, since a rule may have given the time to live. */
+    if (message->expiration > 0 && message->expiration < INT64_MAX - front->delay.ms)
+        message->expiration += front->delay.ms;
     message->acquired_before = true; /* so that no first-acquirer is written: that is the broker's to say */
-    return jg_message_write_amqp(message, front_translation(outlet_of(lane)->front, JG_TO_AMQP), out, cause);
+    return jg_message_write_amqp(message, front_translation(front, JG_TO_AMQP), out, cause);
 }
 
 static bool lane_ready(struct jg_lane *lane) {

@@ -119,8 +119,10 @@ static bool await_open(struct ticket *first, struct jg_destination destination, 
     struct ticket *ticket = outlet ? ticket_for_part(first, part, cause) : NULL;
     if (ticket) {
         jg_list_append(&outlet->waiters, &ticket->send.node);
-        jg_lane_open(&outlet->lane);
-        if (outlet->lane.state == JG_LANE_OPEN) waiters_wake(outlet, NULL);
+        if (outlet->authorised)
+            waiters_wake(outlet, NULL);
+        else
+            jg_lane_open(&outlet->lane);
     }
     outlet_release(outlet);
     return ticket;
@@ -224,10 +226,9 @@ static bool send_part(struct ticket *first, const struct ow_message *wire, const
     struct jg_message *message = &front->connection->station->message;
     struct outlet *outlet = NULL;
     struct ticket *ticket = NULL;
-    uint64_t delay_ms = 0;
     if (jg_message_read_openwire(message, wire, front_translation(front, JG_TO_AMQP), cause) &&
-        jg_broker_schedule(front->broker, message, front->connection->wall, &delay_ms, cause))
-        outlet = outlet_for(front, part->producer, part->destination, delay_ms, cause);
+        jg_broker_schedule(front->broker, message, front->connection->wall, &front->delay, cause))
+        outlet = outlet_for(front, part->producer, part->destination, front->delay.lane_ms, cause);
     if (outlet && part->transaction) return jg_commit_add(&part->transaction->commit, &outlet->lane, message, cause);
     if (outlet) ticket = ticket_for_part(first, part->index, cause);
     if (!ticket) {

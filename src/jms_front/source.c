@@ -112,6 +112,22 @@ static bool feed_init(struct source *source) {
     return jg_feed_init(&source->feed, &consumer->front->relay, fixed, owner, consumer->browser ? 0 : parts);
 }
 
+/* A source has one address, also where it stands for many destinations. */
+static bool check_rewriting(struct front *front, struct jg_destination destination, struct jg_cause *cause) {
+    const struct jg_rules *rules = front->connection->station->rules;
+    bool composite = memchr(destination.name.at, ',', destination.name.size);
+    for (struct jg_destination part, target; next_part(&destination, &part);) {
+        if (jg_is_pattern(part.name) && !jg_rules_check_wildcard(rules, part, cause)) return false;
+        if (!composite) continue;
+        if (!jg_rules_rewrite(rules, JG_TO_AMQP, part, &front->arena, &target)) return jg_no_memory(cause);
+        if (target.kind != part.kind || !jg_span_equal(target.name, part.name))
+            return jg_fail(cause, JG_FAULT_UNSUPPORTED,
+                           "a rule gives %.*s another address, so it needs a durable subscription of its own",
+                           JG_SHOW(part.name));
+    }
+    return true;
+}
+
 bool source_add(struct consumer *consumer, struct jg_destination destination, struct jg_cause *cause) {
     struct front *front = consumer->front;
     if (consumer->opening == MOST_SOURCES)
@@ -121,6 +137,7 @@ bool source_add(struct consumer *consumer, struct jg_destination destination, st
                        JG_SHOW(destination.name));
     if (consumer->browser && jg_kind_is_topic(destination.kind))
         return jg_fail(cause, JG_FAULT_DESTINATION, "only a queue can be browsed");
+    if (!check_rewriting(front, destination, cause)) return false;
     struct jg_destination target;
     struct source *source =
         jg_rules_rewrite(front->connection->station->rules, JG_TO_AMQP, destination, &front->arena, &target)

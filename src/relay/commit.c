@@ -147,6 +147,19 @@ static bool reserve(struct jg_commit *commit) {
     return true;
 }
 
+static void submit(struct jg_send *send) {
+    send->commit->unsettled++;
+    lane_submit(send, NULL);
+}
+
+static void publish_rest(struct jg_commit *commit) {
+    commit->scouting = false;
+    EACH_HELD (held, commit) {
+        if (!commit->cause.fault && held->send.gate == JG_GATE_CLEAR && &held->send != commit->scout)
+            submit(&held->send);
+    }
+}
+
 void commit_advance(struct jg_commit *commit) {
     if (commit->state == JG_COMMIT_OPENING && check_lanes(commit) && !commit->cause.fault) {
         commit->state = JG_COMMIT_RESERVING;
@@ -156,6 +169,7 @@ void commit_advance(struct jg_commit *commit) {
         commit->state = JG_COMMIT_PREPARED;
         commit->relay->ops->prepared(commit);
     }
+    if (commit->scouting && !commit->unsettled) publish_rest(commit);
     if (commit->state < JG_COMMIT_PREPARED ? commit->cause.fault
                                            : commit->state == JG_COMMIT_PUBLISHING && !commit->unsettled) {
         commit->state = JG_COMMIT_PUBLISHED;
@@ -165,11 +179,15 @@ void commit_advance(struct jg_commit *commit) {
 
 void jg_commit_publish(struct jg_commit *commit) {
     commit->state = JG_COMMIT_PUBLISHING;
+    /* A right that could not be checked is tried first, so that lacking it publishes nothing. */
     EACH_HELD (held, commit) {
-        if (commit->cause.fault || held->send.gate != JG_GATE_CLEAR) continue;
-        commit->unsettled++;
-        lane_submit(&held->send, NULL);
+        if (commit->cause.fault || held->send.gate != JG_GATE_CLEAR || !held->send.lane->on_trial) continue;
+        commit->scout = &held->send;
+        commit->scouting = true;
+        submit(commit->scout);
+        return;
     }
+    publish_rest(commit);
 }
 
 void jg_commit_end(struct jg_commit *commit, bool stored) {

@@ -132,7 +132,7 @@ void jg_lane_fail(struct jg_lane *lane, const struct jg_cause *cause) {
     struct jg_list failed;
     jg_list_init(&failed);
     JG_EACH (send, &lane->in_flight, struct jg_send, node) {
-        if (send->commit) send->commit->in_doubt = true;
+        if (send->commit && !(lane->on_trial && cause->fault == JG_FAULT_DENIED)) send->commit->in_doubt = true;
         jg_list_append(&failed, &send->node);
     }
     JG_EACH (send, &lane->asked, struct jg_send, node) jg_list_append(&failed, &send->node);

@@ -25,6 +25,7 @@ sources += files(
   'plan.c',
   'retype.c',
   'settings.c',
+  'wildcard.c',
 )
 
 install_subdir(mappings, install_dir: get_option('datadir') / 'jmsgate')
