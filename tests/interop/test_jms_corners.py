@@ -94,7 +94,7 @@ def test_selector_keeps_order_behind_stale_messages(amqp_broker, gateway, jms, q
     session = jms.session(f"{gateway.url}?jms.prefetchPolicy.all={prefetch}")
     session.send_numbered(queue, 25, size=100_000)
     consumer = session.consumer(queue, "JMSDeliveryMode = 'PERSISTENT'")
-    assert jms.driver.static("Messages", "countNumbered", consumer.java, 25).value == 25
+    assert jms.driver.static("Messages", "countNumbered", consumer.java, 25) == 25
 
 
 @on_rabbitmq
