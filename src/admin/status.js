@@ -94,7 +94,7 @@ function show(status) {
     ["Listener", route => route.listen],
     ["Broker", route => route.upstream],
     ["State", route => route.broker, route => ({up: "good", down: "bad"})[route.broker] ?? "faint"],
-    ["Window", route => route.store ? route.store + (route.store_up ? "" : " is away") : `${whole(route.window_ids)} ids`,
+    ["Window", route => route.store ? route.store + (route.store_up ? "" : " is away") : `ids: ${whole(route.window_ids)}`,
       route => route.store_up ? "" : "bad"],
     ...[["Clients", "connections"], ["To AMQP", "to_amqp"], ["To JMS", "to_jms"], ["Duplicates", "duplicates"],
       ["Refusals", "refusals"]].map(([heading, key]) => [heading, route => whole(route[key]), "number"]),

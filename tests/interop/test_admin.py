@@ -82,7 +82,7 @@ def test_the_page_shows_clients_text_as_text(busy, jms, queue, tmp_path):
     assert "closed" in tables["warnings"]
     assert ">up<" in tables["routes"]
     assert "<img" not in page
-    assert len(re.findall(r'points="[\d., ]+"', page)) == 7
+    assert len(re.findall(r'points="[-\d.,e ]+"', page)) == 7
 
 
 @pytest.mark.parametrize(("name", "scheme"), [("artemis", "amqp"), ("activemq5", "tcp")])

@@ -1,5 +1,6 @@
 """TLS on both kinds of listener and to real servers, with stock Java key stores."""
 
+import contextlib
 import shutil
 import socket
 import ssl
@@ -140,6 +141,22 @@ def test_old_slow_and_plain_clients_are_turned_away(certificates, start_gateway)
         with dial(gateway.port, first_bytes) as client:
             assert not is_greeted(client)
     gateway.wait_for_log("TLS: wrong version number")
+
+
+def test_key_updates_work_and_a_flood_of_them_does_not(certificates, start_gateway):
+    gateway = start_gateway(NOWHERE, scheme="ssl", options=identity(certificates))
+    command = ["openssl", "s_client", "-connect", f"{HOST}:{gateway.port}", "-tls1_3", "-brief"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen(command, **pipes) as client:
+        updates = 0
+        with contextlib.suppress(BrokenPipeError):
+            while updates < 5000:
+                client.stdin.write(b"K\n")
+                if not any(b"KEYUPDATE" in line for line in iter(client.stderr.readline, b"")):
+                    break
+                updates += 1
+    assert 20 < updates < 5000
+    gateway.wait_for_log("closed: .*more than 32 key updates")
 
 
 def test_the_window_is_shared_over_tls(broker, certificates, start_broker, start_gateway, queue):
