@@ -58,6 +58,19 @@ static bool find_state_folder(const struct jg_config *config, const struct jg_ur
     return !path->failed || jg_no_memory(cause);
 }
 
+/* We hold the listener that the folder is named after, so its lock is most likely that of our predecessor, which has
+ * closed the listener and is draining. Clients wait in the listener's backlog meanwhile. */
+static struct jg_store *await_store(const struct jg_store_options *options, const char *who, uint64_t patience_ms,
+                                    struct jg_cause *cause) {
+    uint64_t until = jg_monotonic_ms() + patience_ms;
+    for (bool first = true;; first = false) {
+        struct jg_store *store = jg_store_open(options, who, cause);
+        if (store || cause->fault != JG_FAULT_IN_USE || jg_monotonic_ms() >= until) return store;
+        if (first) jg_log(JG_WARNING, who, "waiting for the gateway that uses %s to exit", options->directory);
+        usleep(DRAIN_POLL_MS * 1000);
+    }
+}
+
 static bool open_store(const struct jg_config *config, struct jg_service *service, const struct jg_service_parts *parts,
                        struct jg_cause *cause) {
     const struct jg_url *url = &parts->store_url;
@@ -73,7 +86,7 @@ static bool open_store(const struct jg_config *config, struct jg_service *servic
     struct jg_buffer folder = {0};
     if (options.shared || find_state_folder(config, &service->url, &folder, cause)) {
         options.directory = options.shared ? NULL : jg_buffer_text(&folder);
-        service->store = jg_store_open(&options, service->route.name, cause);
+        service->store = await_store(&options, service->route.name, config->drain_ms, cause);
     }
     jg_buffer_deinit(&folder);
     return service->store != NULL;

@@ -9,7 +9,7 @@ import pytest
 
 from harness.driver import JavaError
 from harness.paths import gateway_binary
-from harness.process import HOST, free_port, wait_until
+from harness.process import HOST, Process, free_port, wait_until
 from harness.program import dial, is_greeted, listeners, serving
 from harness.proxy import Proxy
 
@@ -181,3 +181,26 @@ def test_draining_ends_in_time_although_the_broker_is_stuck(artemis, start_gatew
         assert gateway.process.child.wait(10) == 0
     with pytest.raises(JavaError):
         stuck.result(10)
+
+
+def test_a_successor_on_the_same_address_waits_for_the_state_folder(tmp_path, artemis, start_gateway, jms, queue):
+    with Proxy(artemis.ports["amqp"]) as broker:
+        old = start_gateway(broker.url("amqp"))
+        session = jms.session(f"failover:({old.url})")
+        session.send(queue, "first")
+        broker.hold_replies()
+        sent = session.producer(queue).later("send", session.message("second"))
+        wait_until(lambda: '"backlog":1' in old.get("/connections")[1], "the send")
+        old.process.child.terminate()
+        old.wait_for_log("stopping")
+        command = ("run", "--listen", old.url, "--upstream", broker.url("amqp"), "--state-dir", old.state_dir)
+        new = Process((gateway_binary(), *command), tmp_path / "log")
+        try:
+            new.wait_ready(lambda: "waiting for the gateway" in new.log, 30)
+            broker.release()
+            sent.result(30)
+            session.send(queue, "third")
+            assert session.consumer(queue).bodies(3) == ["first", "second", "third"]
+            jms.close()
+        finally:
+            assert new.terminate() == 0, new.log
