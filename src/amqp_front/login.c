@@ -175,12 +175,10 @@ static void refuse_protocol(struct front *front) {
 
 /* The size of the protocol header or frame at the front; 0 if it is neither. */
 static size_t next_unit(const struct front *front) {
-    struct jg_span bytes = jg_span_of(front->early.at, front->early.size);
-    if (jg_span_starts(bytes, JG_LITERAL("AMQP\3\1\0\0")) || jg_span_starts(bytes, JG_LITERAL("AMQP\0\1\0\0")))
-        return HEADER_SIZE;
-    struct jg_reader in = jg_reader_of(bytes);
-    size_t size = jg_read_u32(&in);
-
+    enum { AMQP = 0x414d5150, PLAIN_1_0 = 0x00010000, SASL_1_0 = 0x03010000 };
+    struct jg_reader in = jg_reader_of(jg_buffer_span(&front->early));
+    size_t size = jg_read_u32(&in), version = jg_read_u32(&in);
+    if (size == AMQP && (version == PLAIN_1_0 || version == SASL_1_0)) return HEADER_SIZE;
     return front->greeted && size >= HEADER_SIZE && size <= JG_AMQP_FRAME ? size : 0;
 }
 
