@@ -36,9 +36,20 @@ static void note_delivered(struct delivery *last) {
     if (last->sequence > last->consumer->delivered_up_to) last->consumer->delivered_up_to = last->sequence;
 }
 
+/* A client poisons a dispatch that is already past its redelivery limit without showing it to the application. Only
+ * the wording tells that from a rollback, which speaks of a "Delivery". */
+static bool refused_unseen(const struct ack *ack) {
+    struct jg_span text = ack->wire->poison_cause.message;
+    return jg_span_starts(text, JG_LITERAL("Dispatch")) || jg_span_starts(text, JG_LITERAL("dispatch")) ||
+           jg_span_starts(text, JG_LITERAL("listener dispatch"));
+}
+
 static void apply(const struct ack *ack, struct delivery *delivery) {
     if (jg_list_linked(&delivery->input)) return;
-    if (ack->wire->ack_type == OW_ACK_POISON) {
+    if (ack->wire->ack_type == OW_ACK_POISON && delivery->flagged_on_a_guess && refused_unseen(ack)) {
+        ack->consumer->allows_no_redelivery = true;
+        delivery_return(delivery, false);
+    } else if (ack->wire->ack_type == OW_ACK_POISON) {
         dead_letter(delivery, ack->why, true);
     } else if (ack->transaction) {
         delivery->seen = true;

@@ -30,6 +30,7 @@ struct consumer {
     size_t unacknowledged;
     uint64_t delivered_up_to;
     bool pulling, browsed;
+    bool allows_no_redelivery; /* so a message is not flagged on a guess */
     uint64_t pull_ends;
 
     unsigned advised_kinds; /* a consumer of temporary-destination advisories has no sources */
@@ -80,6 +81,7 @@ struct delivery {
     size_t charged, kept;
     uint64_t sequence, fingerprint;
     bool seen, in_window;
+    bool flagged_on_a_guess; /* as redelivered, though it may only have been prefetched, browsed or delayed */
     struct jg_claim receipt;
 };
 

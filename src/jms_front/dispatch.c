@@ -66,7 +66,9 @@ static bool read_message(struct source *source, struct delivery *delivery, struc
     if (!jg_message_read_amqp(message, bytes, from, front_translation(front, JG_TO_JMS), cause)) return false;
     if (!message->destination.kind) message->destination = source->target;
     jg_broker_unschedule(front->broker, message, front->connection->wall);
-    if (!source->traits.counts_failures && !message->redeliveries) message->redeliveries = message->acquired_before;
+    delivery->flagged_on_a_guess = !source->traits.counts_failures && !message->redeliveries &&
+                                   message->acquired_before && !source->consumer->allows_no_redelivery;
+    if (delivery->flagged_on_a_guess) message->redeliveries = 1;
     return jg_feed_prepare(&source->feed, message, &delivery->receipt, cause);
 }
 

@@ -129,6 +129,21 @@ def test_large_poison_message_is_not_mistaken_for_its_twin(amqp_broker, start_ga
     assert not pull.done()
 
 
+@on_rabbitmq
+@pytest.mark.parametrize("listens", [False, True], ids=["receive", "listener"])
+def test_prefetched_message_is_no_poison_to_a_client_that_allows_no_redelivery(gateway, each_jms, queue, listens):
+    session = each_jms.session(f"{gateway.url}?jms.redeliveryPolicy.maximumRedeliveries=0", TRANSACTED)
+    session.send_numbered(queue, 3)
+    session.commit()
+    idle = session.consumer(queue)
+    wait_until(lambda: idle.java.getMessageSize() == 3, "all to be prefetched", 15)
+    idle.close()
+
+    consumer = session.consumer(queue)
+    assert (consumer.listen() if listens else consumer).bodies(3) == ["0", "1", "2"]
+    assert gateway.metric("jmsgate_dead_letters_total") == 0
+
+
 def test_time_to_live_starts_when_the_delay_ends(amqp_broker, start_gateway, jms):
     own, ruled = unique(), unique()
     rules = [{"match": {"destination": f"queue://{ruled}"}, "defaults": {"ttl": "1s"}}]
