@@ -174,10 +174,11 @@ struct outlet {
     struct jg_link *link;
     struct jg_entry entry;
     struct jg_span key;
+    struct jg_span alias; /* what the broker called a temporary destination when the link opened */
     struct jg_list node, idle, waiters;
     uint64_t delay_ms;
     size_t users;
-    bool superseded; /* by reloaded rules */
+    bool superseded; /* by reloaded rules, or by a temporary destination that was made again */
     bool authorised; /* its last link was granted, and not ended by the broker */
     bool proven;     /* and the broker has taken a message */
 };
@@ -185,6 +186,8 @@ struct outlet {
 /* The caller is one of its users until outlet_release. */
 struct outlet *outlet_acquire(struct front *front, struct jg_destination destination, uint64_t delay_ms,
                               struct jg_cause *cause);
+/* False if new sends to its destination have to go elsewhere. */
+bool outlet_is_current(struct outlet *outlet);
 void outlet_release(struct outlet *outlet);
 void outlets_trim(struct front *front);
 void outlets_free(struct front *front);

@@ -58,6 +58,23 @@ static void link_outcome(void *context, const struct jg_cause *cause) {
     if ((deleted || traits->provisional) && jg_list_empty(&outlet->lane.in_flight)) drop_link(outlet);
 }
 
+static bool note_alias(struct outlet *outlet, struct jg_destination known) {
+    if (!jg_kind_is_temporary(known.kind)) return true;
+    jg_span_free(outlet->alias);
+    outlet->alias = jg_span_copy(known.name);
+    return outlet->alias.at;
+}
+
+/* When its owner fails over, a temporary destination keeps its name but may get another address. */
+bool outlet_is_current(struct outlet *outlet) {
+    struct jg_destination known = outlet->lane.target;
+    struct jg_cause ignored;
+    if (outlet->alias.at && resolve_temporary(outlet->front, &known, &ignored) &&
+        !jg_span_equal(known.name, outlet->alias))
+        return false;
+    return jg_lane_refresh(&outlet->lane);
+}
+
 static void lane_open(struct jg_lane *lane) {
     static const struct jg_link_ops ops = {.ready = link_ready, .ended = link_ended, .outcome = link_outcome};
     struct outlet *outlet = outlet_of(lane);
@@ -67,7 +84,8 @@ static void lane_open(struct jg_lane *lane) {
                            .delay_ms = outlet->delay_ms,
                            .proven = outlet->proven};
     struct jg_cause cause;
-    if (resolve_temporary(outlet->front, &want.destination, &cause))
+    if (resolve_temporary(outlet->front, &want.destination, &cause) &&
+        (note_alias(outlet, want.destination) || jg_no_memory(&cause)))
         outlet->link = jg_broker_open(outlet->front->broker, &want, &ops, outlet, &cause);
     if (!outlet->link) link_ended(outlet, &cause);
 }
@@ -101,6 +119,7 @@ static void outlet_free(struct outlet *outlet) {
     jg_table_remove(&outlet->front->outlets, &outlet->entry);
     jg_list_remove(&outlet->node);
     jg_lane_deinit(&outlet->lane);
+    jg_span_free(outlet->alias);
     jg_span_free(outlet->key);
     free(outlet);
 }
@@ -143,7 +162,7 @@ struct outlet *outlet_acquire(struct front *front, struct jg_destination destina
     struct jg_span key = jg_span_of(bytes, sizeof delay_ms + 1 + destination.name.size);
 
     struct outlet *outlet = JG_FIND(&front->outlets, key, struct outlet, entry);
-    if (outlet && !jg_lane_refresh(&outlet->lane)) {
+    if (outlet && !outlet_is_current(outlet)) {
         supersede(outlet);
         outlet = NULL;
     }

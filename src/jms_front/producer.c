@@ -205,7 +205,7 @@ static struct outlet *outlet_for(struct front *front, struct producer *producer,
         return NULL;
     struct outlet *last = producer->outlet;
     if (last && last->delay_ms == delay_ms && last->lane.destination.kind == destination.kind &&
-        jg_span_equal(last->lane.destination.name, destination.name) && jg_lane_refresh(&last->lane))
+        jg_span_equal(last->lane.destination.name, destination.name) && outlet_is_current(last))
         return last;
     producer->outlet = outlet_acquire(front, destination, delay_ms, cause);
     outlet_release(last);

@@ -101,11 +101,16 @@ class RabbitMQ(Broker):
             "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": "+sbwt none +sbwtdcpu none +sbwtdio none",
             "ERL_FLAGS": "-kernel inet_dist_use_interface {127,0,0,1}",
         }
+        self._env = env
         if not self._epmd:
             self._epmd = Process(["epmd"], self.folder / "epmd.log", env)
             self._epmd.wait_ready(lambda: accepts(self._epmd_port))
         self._process = Process([programs / "rabbitmq-server"], self.folder / "broker.log", env)
         self._process.wait_ready(lambda: "Server startup complete" in self.process.log)
+
+    def control(self, *words: str) -> None:
+        """Runs rabbitmqctl, on a broker that this test started."""
+        subprocess.run([install() / "rabbitmqctl", *words], env=self._env, check=True, timeout=100)
 
     def close(self) -> None:
         if self._epmd:

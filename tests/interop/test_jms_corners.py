@@ -184,6 +184,44 @@ def test_unsubscribe_never_reaches_a_queue_named_like_part_of_the_client_id(gate
     assert session.consumer(queue).receive().body == "kept"
 
 
+def test_replies_follow_a_temporary_queue_through_its_owners_failover(gateway, start_proxy, jms, queue):
+    proxy = start_proxy(gateway.port)
+    requester = jms.session(f"failover:({proxy.url('tcp')})")
+    reply_to = requester.java.createTemporaryQueue()
+    replies = requester.consumer(reply_to)
+    responder = jms.session(gateway.url)
+    requests = responder.consumer(queue)
+    for text in ("before", "after"):
+        requester.send(queue, text, reply_to=reply_to)
+        request = requests.receive()
+        responder.send(request.java.getJMSReplyTo(), request.body, anonymous=True)
+        assert replies.receive(5).body == text
+        proxy.cut()
+
+
+def test_consumers_open_during_a_memory_alarm(start_broker, start_gateway, jms, queue):
+    """It is consumers that end an alarm, but it stalls the management request that would vouch for their queue."""
+    rabbitmq = start_broker("rabbitmq")
+    gateway = start_gateway(rabbitmq.amqp_url)
+    producer = jms.session(gateway.url)
+    producer.send_numbered(queue, 3)
+    rabbitmq.control("set_vm_memory_high_watermark", "0")
+    wait_until(lambda: "memory resource limit alarm set" in rabbitmq.process.log, "the alarm", 30)
+    blocked = producer.producer(queue).later("send", producer.message("blocked"))
+
+    session = jms.session(gateway.url)
+    for text in "012":
+        consumer = session.consumer(queue)
+        assert consumer.receive().body == text
+        consumer.close()
+    assert not blocked.done()
+
+    rabbitmq.control("set_vm_memory_high_watermark", "0.9")
+    blocked.result(30)
+    session.java.createTemporaryQueue()
+    assert session.consumer(queue).receive().body == "blocked"
+
+
 def test_socket_serves_a_second_login(gateway, jms, queue):
     connection = jms.connect(gateway.url)
     connection.session().send(queue, "from the first")
