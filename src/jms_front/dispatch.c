@@ -1,5 +1,6 @@
 /* From the broker's delivery to the client's dispatch. */
 #include "consumer.h"
+#include "jmsgate/wildcard.h"
 
 /* Old failover clients take a producer sequence past 31 bits for a duplicate. */
 enum { SEQUENCE_BITS = 30 };
@@ -77,9 +78,21 @@ static bool is_local(const struct front *front, struct jg_span id) {
     return jg_span_skip(&id, front->identity.connection_id) && jg_span_starts(id, JG_LITERAL(":"));
 }
 
+/* Each part of a composite subscriber gets a copy, and the first part that matches delivers it. */
+static bool left_to_earlier_part(const struct source *source, struct jg_destination topic) {
+    JG_EACH (earlier, &source->consumer->sources, struct source, node) {
+        if (earlier == source) break;
+        if (earlier->private_queue && earlier->destination.kind == topic.kind &&
+            jg_wildcard_covers(earlier->destination.name, topic.name))
+            return true;
+    }
+    return false;
+}
+
 static bool is_wanted(const struct source *source, const struct jg_message *message) {
     const struct consumer *consumer = source->consumer;
     if (consumer->no_local && source->private_queue && is_local(consumer->front, message->id)) return false;
+    if (source->private_queue && left_to_earlier_part(source, message->destination)) return false;
     return !consumer->selector || jg_selector_matches(consumer->selector, message);
 }
 

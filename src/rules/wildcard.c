@@ -1,4 +1,6 @@
 /* A consumer's wildcard becomes one address, so the address rules must treat all of its destinations alike. */
+#include "jmsgate/wildcard.h"
+
 #include "rule.h"
 
 static bool has(struct jg_span text, char wanted) { return text.size && memchr(text.at, wanted, text.size); }
@@ -18,7 +20,7 @@ static bool overlap(struct jg_span one, struct jg_span other) {
     }
 }
 
-static bool contains(struct jg_span outer, struct jg_span inner) {
+bool jg_wildcard_covers(struct jg_span outer, struct jg_span inner) {
     for (;;) {
         struct jg_span a = next_element(&outer), b = next_element(&inner);
         if (jg_span_is(a, ">")) return true;
@@ -54,13 +56,13 @@ static const struct rule *find_conflict(const struct jg_rules *rules, struct jg_
         if (!rule->address || (rule->destinations->kind && rule->destinations->kind != wildcard.kind)) continue;
         struct jg_span pattern = spell(rule->destinations, rule, text);
         if (!overlap(pattern, wildcard.name)) continue;
-        if (contains(pattern, wildcard.name)) {
+        if (jg_wildcard_covers(pattern, wildcard.name)) {
             conflict = rule->address->encoded || wildcards_are_whole(target.name) ? NULL : rule;
             continue;
         }
-        bool stays_within = !rewritten && contains(wildcard.name, pattern) && !rule->address->encoded &&
+        bool stays_within = !rewritten && jg_wildcard_covers(wildcard.name, pattern) && !rule->address->encoded &&
                             (!rule->address->kind || rule->address->kind == wildcard.kind) &&
-                            contains(wildcard.name, spell(rule->address, rule, text));
+                            jg_wildcard_covers(wildcard.name, spell(rule->address, rule, text));
         if (!stays_within) conflict = rule;
     }
     return conflict;

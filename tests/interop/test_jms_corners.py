@@ -174,6 +174,17 @@ def test_wildcard_that_an_address_rule_would_split_is_refused(amqp_broker, start
         assert (received.body, received.destination) == (name, f"topic://{root}.{name}")
 
 
+def test_overlapping_parts_of_a_subscriber_deliver_once(gateway, jms):
+    root = unique("t")
+    session = jms.session(gateway.url)
+    subscriber = session.consumer(f"topic://{root}.a,{root}.*,{root}.>,{root}.b")
+    names = ["a", "b", "c", "c.d"]
+    for name in names:
+        session.send(f"topic://{root}.{name}", name)
+    assert sorted(subscriber.bodies(4)) == names
+    assert subscriber.poll() is None
+
+
 @on("artemis")
 def test_unsubscribe_never_reaches_a_queue_named_like_part_of_the_client_id(gateway, jms, queue):
     session = jms.connect(gateway.url, client_id=f"{queue}|1").session()
