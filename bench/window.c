@@ -141,7 +141,7 @@ static void measure_ids(const struct jg_clock *clock, struct jg_store_options op
         send_ids(live + half, 2 * live, live, 10, &pauses) / (double)(live - half) * 1e9, "ns");
     row("Peak resident memory per live id", (pauses.most_bytes - bare) / (double)live, "B");
     row("Longest turn of 100 sends, in the worker's CPU time", pauses.longest_on_cpu * 1e3, "ms");
-    row("  turns over 2 ms", pauses.long_on_cpu, "");
+    row("  over 2 ms", pauses.long_on_cpu, "turns");
     row("Longest turn of 100 sends, by the clock", pauses.longest * 1e3, "ms");
     close_store();
 

@@ -17,7 +17,7 @@ from .workloads import SHARED_WINDOW
 SHARED_RATE = 50_000
 LIVE_IDS = 30_000_000
 # By words in the name of one of bench-window's figures, and in that figure's unit.
-CEILINGS = {"while growing": 500, "as many ids expire": 500, "per live id": 32, "did not preempt": 2, "Restart": 5}
+CEILINGS = {"while growing": 500, "as many ids expire": 500, "per live id": 32, "Longest turn": 2, "Restart": 5}
 
 
 def _target(name: str, value: float, unit: str) -> str | None:

@@ -137,7 +137,7 @@ static bool reserve(struct jg_commit *commit) {
 
     const struct jg_claim *claim = commit->request.claims;
     EACH_HELD (held, commit) {
-        if (has_claim(held)) {
+        if (claim && has_claim(held)) {
             held->send.claims[0] = *claim;
             if (claim++->verdict == JG_VERDICT_DUPLICATE) held->send.gate = JG_GATE_DUPLICATE;
         }
