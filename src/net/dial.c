@@ -143,6 +143,9 @@ static void resolve(struct jg_dial *dial, const struct jg_url *url) {
         /* Some resolvers, Docker's among them, do not echo the mixed case that libevent would ask in. */
         evdns_base_set_option(loop->resolver, "randomize-case", "0");
         evdns_base_resolv_conf_parse(loop->resolver, DNS_OPTIONS_ALL, "/etc/resolv.conf");
+        /* The usual five seconds would use up the dial's time before a second name server is asked. */
+        evdns_base_set_option(loop->resolver, "timeout", "1");
+        evdns_base_set_option(loop->resolver, "attempts", "5");
     }
     struct lookup *lookup = loop->resolver ? malloc(sizeof *lookup) : NULL;
     if (!lookup) {
