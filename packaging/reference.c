@@ -5,8 +5,10 @@
 #include "jmsgate/cli.h"
 #include "jmsgate/document.h"
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declarators
 #define EACH_OPTION(option) for (const struct jg_option *option = jg_options; option->key; option++)
 #define EACH_COMMAND(command) for (const struct jg_command *command = jg_commands; command->name; command++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static void print_roff(const char *text) {
     for (; *text; text++) printf(*text == '-' ? "\\%c" : "%c", *text);

@@ -100,6 +100,8 @@ static void lose(struct jg_session *session, enum jg_side side, const struct jg_
         post->broker_lost = session->connection.now;
         if (!session->heard[side]) note_silent_broker(session);
     }
+    /* A client that broke TLS was no mere probe. */
+    if (side == JG_CLIENT && why->fault) session->heard[side] = true;
     /* A failed handshake leaves an alert that tells the client why. */
     if (stream && stream->cipher && !stream->ready) {
         jg_cipher_free(stream->cipher);
@@ -248,7 +250,7 @@ void jg_session_sweep(struct jg_session *session) {
 static void log_closing(const struct jg_session *session) {
     const struct jg_connection *connection = &session->connection;
     const struct jg_cause *reason = &connection->reason;
-    /* Load balancers' health probes connect and leave. A failed handshake is not one of those. */
+    /* Load balancers' health probes connect and leave. */
     bool probe = !connection->logged_in && !session->heard[JG_CLIENT] && (session->front || !reason->fault);
     enum jg_level level = probe || session->errand ? JG_DEBUG : reason->fault ? JG_WARNING : JG_INFO;
     jg_log(level, connection->name, "closed: %s", reason->text);

@@ -151,7 +151,7 @@ def test_a_reload_keeps_clients_and_a_bad_file_keeps_the_rules(brokers, start_ga
     assert edition() == "first"
     gateway.write_rules([{"properties": {"set": {"edition": "second"}}}])
     gateway.reload()
-    gateway.wait_for_log("reloaded")
+    gateway.wait_for_log("jmsgate: reloaded")
     assert edition() == "second"
     gateway.write_rules([{"propertise": {}}])
     gateway.reload()

@@ -67,7 +67,7 @@ def test_a_user_list_guards_fixed_credentials_and_is_reloaded(tmp_path, brokers,
 
     users.write_text("bob=builder\n")
     gateway.reload()
-    gateway.wait_for_log("reloaded")
+    gateway.wait_for_log("jmsgate: reloaded")
     assert "invalid" in refusal(jms, gateway.url, "alice", "won=der")
     users.write_text("no password here\n")
     gateway.reload()

@@ -3,6 +3,7 @@
 import resource
 import socket
 import struct
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
@@ -148,20 +149,28 @@ def test_last_bytes_arrive_although_input_is_unread(start_gateway):
         assert answer.read().startswith(b"AMQP\3\1\0\0")
 
 
-@pytest.mark.parametrize(("sending", "count"), [("jms.alwaysSyncSend=true", 3000), ("jms.useAsyncSend=true", 30_000)])
-def test_a_rolling_restart_loses_and_duplicates_nothing(artemis, start_gateway, jms, queue, sending, count):
+@pytest.mark.parametrize("sending", ["jms.alwaysSyncSend=true", "jms.useAsyncSend=true"])
+def test_a_rolling_restart_loses_and_duplicates_nothing(artemis, start_gateway, jms, queue, sending):
     gateways = [start_gateway(artemis.amqp_url) for _ in range(2)]
-    session = jms.session(f"failover:({gateways[0].url},{gateways[1].url})?randomize=false&{sending}")
-    numbered = (session.java, session.producer(queue), count, 0)
-    sent = jms.driver.request({"class": "Messages"}, "sendNumbered", numbered)
-    for gateway in gateways:
-        wait_until(lambda gateway=gateway: gateway.metric("jmsgate_messages_total"), "sends")
-        gateway.restart()
-    sent.result(60)
+    session = jms.session(f"failover:({gateways[0].url},{gateways[1].url})?{sending}")
+
+    def restart_whichever_is_in_use():
+        for _ in range(3):
+            busy = wait_until(lambda: [g for g in gateways if g.metric("jmsgate_messages_total")], "sends")
+            busy[0].restart()
+
+    batches, size = 0, 200
+    with ThreadPoolExecutor() as pool:
+        restarts = pool.submit(restart_whichever_is_in_use)
+        while not restarts.done():
+            session.send_numbered(queue, size)
+            batches += 1
+        restarts.result()
     session.connection.close()
 
     consumer = jms.session(gateways[0].url).consumer(queue)
-    assert jms.driver.static("Messages", "countNumbered", consumer.java, count) == count
+    for _ in range(batches):
+        assert jms.driver.static("Messages", "countNumbered", consumer.java, size) == size
     assert consumer.poll() is None
 
 

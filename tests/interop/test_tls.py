@@ -128,7 +128,7 @@ def test_certificates_are_reloaded_and_bad_ones_are_not(tmp_path, certificates, 
         assert is_greeted(client)
     shutil.copy(strangers.key, key)
     gateway.reload()
-    gateway.wait_for_log("reloaded")
+    gateway.wait_for_log("jmsgate: reloaded")
     with handshake(gateway.port, strangers, header) as client:
         assert is_greeted(client)
 
