@@ -20,11 +20,11 @@ static const char *unchecked_word(size_t index) { return index == JG_UNCHECKED_S
 
 static const char *fault_word(size_t index) { return index ? jg_fault_name((enum jg_fault)index) : NULL; }
 
-#define COUNTERS(member) offsetof(struct reading, member), sizeof(((struct reading *)NULL)->member) / sizeof(jg_counter)
+#define COUNTERS(member) offsetof(struct reading, member), sizeof(((struct reading *)NULL)->member)
 
 static const struct family {
     const char *name, *help;
-    size_t offset, count;
+    size_t offset, size;
     const char *label;
     const char *(*word)(size_t index); /* NULL skips that counter */
 } families[] = {
@@ -56,7 +56,7 @@ static void introduce(struct jg_buffer *out, const char *prefix, const char *nam
 static void write_family(struct jg_buffer *out, const struct family *family, const char *route,
                          const struct reading *reading) {
     const jg_counter *counters = (const void *)((const char *)reading + family->offset);
-    for (size_t i = 0; i < family->count; i++) {
+    for (size_t i = 0; i < family->size / sizeof *counters; i++) {
         if (family->word && !family->word(i)) continue;
         jg_buffer_printf(out, "jmsgate_%s{route=\"%s\"", family->name, route);
         if (family->word) jg_buffer_printf(out, ",%s=\"%s\"", family->label, family->word(i));
