@@ -76,7 +76,7 @@ static void attach_on(struct jg_link *link, struct session *session, job_step *n
     job_await(link, next);
     if (session && !broker->address.failed && !broker->name.failed)
         link->pn = broker->attach.sender ? pn_sender(session->pn, name) : pn_receiver(session->pn, name);
-    if (!link->pn) {
+    if (!session || !link->pn) {
         job_fail(link, JG_FAULT_LIMIT, "no memory or no session is left for another link to the broker");
         return;
     }
