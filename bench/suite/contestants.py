@@ -53,7 +53,7 @@ class Pace:
     slice_seconds: float
 
 
-NATIVE, JVM, COLD_JVM = Pace(0.15, 0.15), Pace(0.75, 0.3), Pace(8, 0.1)
+NATIVE, JVM, COLD_JVM = Pace(0.15, 0.15), Pace(1.25, 0.3), Pace(10, 0.1)
 
 
 class TunedActiveMQ(ActiveMQ6):
