@@ -214,6 +214,18 @@ static void take_back_questions(struct jg_lane *lane) {
     }
 }
 
+/* A commit holds its ids until its sends are out, and one of those may be what the first send waits for. */
+static bool let_commits_pass(struct jg_lane *lane) {
+    if (jg_list_empty(&lane->relay->commits)) return false;
+    struct jg_list *first = lane->asked.next;
+    JG_EACH (send, &lane->queue, struct jg_send, node) {
+        if (!send->commit) continue;
+        jg_list_append(first, &send->node);
+        lane->asked_count++;
+    }
+    return lane->asked.next != first;
+}
+
 static bool has_waiting(const struct jg_lane *lane) { return lane->asked_count || !jg_list_empty(&lane->queue); }
 
 static void time_out(struct jg_lane *lane) {
@@ -243,6 +255,7 @@ static bool advance_first(struct jg_lane *lane) {
     struct jg_send *send = JG_FIRST(&lane->asked, struct jg_send, node);
     while (send->gate == JG_GATE_BUSY) {
         take_back_questions(lane);
+        if (let_commits_pass(lane)) return true;
         gate_wait(lane->relay, &send->race, &send->gate);
         if (send->gate == JG_GATE_BUSY) return false;
         ask(send);

@@ -103,6 +103,22 @@ TEST(commits_do_not_wait_on_each_other_and_a_failed_one_leaves_no_id) {
     assert_int_equal(send_id(A, "y", "y")->outcome, SUCCEEDED);
 }
 
+TEST(a_commit_passes_a_send_that_waits_for_its_id) {
+    rig_start("{}", 0);
+    rig.a.no_credit = true;
+    const struct posted *copy = send_id(A, "copy", "x");
+    struct jg_commit commit;
+    commit_words(&commit, A, WORDS("x"));
+    rig.a.no_credit = false;
+    turn(0);
+    assert_string_equal(rig.wire, "x");
+    answer(true);
+    jg_commit_end(&commit, true);
+    turn(100);
+    assert_int_equal(copy->outcome, SUCCEEDED);
+    assert_string_equal(rig.wire, "x");
+}
+
 TEST(a_commit_that_tires_of_waiting_still_drops_its_duplicates) {
     rig_start("{}", 0);
     send_id(A, "k", "k");
@@ -177,6 +193,7 @@ int main(void) {
         RIG_TEST(a_resend_is_known_by_its_number_even_if_its_id_was_a_duplicate),
         RIG_TEST(a_full_window_follows_the_policy),
         RIG_TEST(commits_do_not_wait_on_each_other_and_a_failed_one_leaves_no_id),
+        RIG_TEST(a_commit_passes_a_send_that_waits_for_its_id),
         RIG_TEST(a_commit_that_tires_of_waiting_still_drops_its_duplicates),
         RIG_TEST(on_delivery_drops_only_what_its_owner_acknowledged),
         RIG_TEST(an_inherited_id_passes_and_a_new_one_on_the_same_message_is_checked),
