@@ -56,7 +56,7 @@ struct front {
     struct jg_list timed_requests, patient_requests, flights;
     struct jg_list links, woken_links, waiting_links;
     struct jg_list used_producers, idle_producers, open_transactions;
-    size_t session_count, link_count, idle_producer_count;
+    size_t session_count, link_count, handle_count, idle_producer_count;
     size_t held_count, held_bytes, parked_bytes; /* of deliveries; parked ones wait for credit or the socket */
 };
 

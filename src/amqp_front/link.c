@@ -3,6 +3,8 @@
 
 #include "receiver.h"
 
+enum { UNDETACHED = 1000 };
+
 /* Once the connection is closing, its Close frame speaks for all of its links. */
 static void release(struct link *link, bool tell_client) {
     pn_link_t *amqp = link->amqp;
@@ -111,6 +113,18 @@ static void open_session(struct front *front, pn_session_t *session) {
     af_close(front, BROKEN, &cause);
 }
 
+/* Proton keeps even a refused link until the client detaches it. A session's context is its share of the count. */
+static void count_handles(struct front *front, pn_session_t *session, size_t change) {
+    struct jg_cause cause;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    pn_session_set_context(session, (void *)((uintptr_t)pn_session_get_context(session) + change));
+    front->handle_count += change;
+    if (front->handle_count <= af_limits(front)->links + UNDETACHED) return;
+    jg_cause_set(&cause, JG_FAULT_LIMIT, "the client has left more than %d refused or ended links attached",
+                 UNDETACHED);
+    af_close(front, BROKEN, &cause);
+}
+
 static void close_session(struct front *front, pn_session_t *session) {
     pn_session_close(session);
     JG_EACH (link, &front->links, struct link, member) {
@@ -118,6 +132,7 @@ static void close_session(struct front *front, pn_session_t *session) {
         end(link, DETACHED);
         release(link, false);
     }
+    count_handles(front, session, -(uintptr_t)pn_session_get_context(session));
     front->session_count--;
     pn_session_free(session);
 }
@@ -163,11 +178,14 @@ void af_links_handle(struct front *front, pn_event_t *event) {
     case PN_SESSION_REMOTE_CLOSE:
         if (pn_session_state(pn_event_session(event)) & PN_LOCAL_ACTIVE) close_session(front, pn_event_session(event));
         break;
-    case PN_DELIVERY:
-    case PN_LINK_FLOW:
     case PN_LINK_REMOTE_OPEN:
     case PN_LINK_REMOTE_CLOSE:
-    case PN_LINK_REMOTE_DETACH: handle_link(front, event, type); break;
+    case PN_LINK_REMOTE_DETACH:
+        count_handles(front, pn_event_session(event), type == PN_LINK_REMOTE_OPEN ? 1 : (size_t)-1);
+        if (front->phase != CLOSING) handle_link(front, event, type);
+        break;
+    case PN_DELIVERY:
+    case PN_LINK_FLOW: handle_link(front, event, type); break;
     default: break;
     }
 }

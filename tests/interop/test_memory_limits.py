@@ -1,6 +1,9 @@
 """Past each stated limit comes a refusal that names it, and the gateway goes on serving."""
 
+import socket
+
 import pytest
+from proton import Connection, Endpoint, Transport
 
 from harness.amqp import AmqpClient
 from harness.amqp_message import AmqpMessage, value
@@ -97,3 +100,28 @@ def test_nesting(brokers, start_gateway, queue):
         sender = client.sender(queue)
         assert "nest" in sender.transfer(AmqpMessage(value(deep))).remote.condition.description
         sender.send(AmqpMessage(value({"inner": {"inner": "bottom"}})))
+
+
+@pytest.mark.parametrize(("detaches", "closed"), [(False, True), (True, False)])
+def test_refused_links_that_the_client_leaves_attached(brokers, start_gateway, detaches, closed):
+    gateway = start_gateway(brokers("activemq6").openwire_url, options=["--max-links", "1"])
+    connection, transport = Connection(), Transport()
+    transport.bind(connection)
+    connection.open()
+    session = connection.session()
+    session.open()
+    with socket.create_connection(("127.0.0.1", gateway.port), 15) as wire:
+        for batch in range(12):
+            links = [session.receiver(f"link-{batch}-{number}") for number in range(100)]
+            for link in links:
+                link.source.address = "no?such=option"
+                link.open()
+            while not (links[-1].state | connection.state) & Endpoint.REMOTE_CLOSED:
+                while (size := transport.pending()) > 0:
+                    wire.sendall(transport.peek(size))
+                    transport.pop(size)
+                transport.push(wire.recv(transport.capacity()))
+            for link in links if detaches else ():
+                link.close()
+    assert bool(connection.state & Endpoint.REMOTE_CLOSED) == closed
+    assert not closed or "1000 refused or ended links" in connection.remote_condition.description
