@@ -42,10 +42,16 @@ static bool same_value(const struct jg_value *a, const struct jg_value *b) {
     }
 }
 
-static bool has_hints(const struct jg_message *message) {
+/* Hints steer the translation, and Java has no stream with a map or list in it. */
+static bool is_ordinary(struct jg_message *message) {
+    if (message->class == JG_STREAM_MESSAGE) {
+        struct ow_walk walk = jg_walk_body(message);
+        for (struct jg_property entry; ow_walk_next(&walk, &entry);)
+            if (entry.value.type >= JG_MAP) return false;
+    }
     for (size_t i = 0; i < message->property_count; i++)
-        if (jg_span_starts(message->properties[i].name, JG_LITERAL(JG_HINT_PREFIX))) return true;
-    return false;
+        if (jg_span_starts(message->properties[i].name, JG_LITERAL(JG_HINT_PREFIX))) return false;
+    return true;
 }
 
 /* An id that misuses the prefix by which AMQP's other types of id are spelled comes back escaped. */
@@ -85,7 +91,7 @@ static void run_from_openwire(struct jg_span input) {
     if (!read_frame(&first, input, &how, &cause) || !jg_message_write_amqp(&first, &how, &written, &cause)) return;
     check_well_formed(jg_buffer_span(&written));
     CHECK(jg_message_read_amqp(&second, jg_buffer_span(&written), nowhere, &how, &cause), "%s", cause.text);
-    if (!has_hints(&first)) check_same(&first, &second);
+    if (is_ordinary(&first)) check_same(&first, &second);
     if (second.destination.kind) (void)write_frame(&second, &how, &frame);
 }
 

@@ -10,17 +10,17 @@ from harness.process import wait_until
 from harness.usage import MIB, ReleaseGateway
 from harness.ways import both_listeners
 
-BOUND, FLOOD = 64 * MIB, 96 * MIB
+BOUND, FLOOD = 64 * MIB, 80 * MIB
 sizes = pytest.mark.parametrize("size", [2048, MIB], ids=["2KiB", "1MiB"])
 
 
 class Stage:
     """The optimised gateway with a proxy on either side. Only connections made by `session` pass the near one."""
 
-    def __init__(self, way, stack):
+    def __init__(self, way, stack, options=()):
         self.way = way
         self.far = stack.enter_context(FaultyProxy(way.broker.ports[way.scheme]))
-        self.gateway = stack.enter_context(ReleaseGateway(self.far.url(way.scheme)))
+        self.gateway = stack.enter_context(ReleaseGateway(self.far.url(way.scheme), options=options))
         self.near = stack.enter_context(FaultyProxy(self.gateway.port))
         stack.callback(self.far.cut)
 
@@ -35,9 +35,9 @@ class Stage:
 
 
 @pytest.fixture
-def stage(way):
+def stack():
     with ExitStack() as stack:
-        yield Stage(way, stack)
+        yield stack
 
 
 def count_numbered(consumer, count):
@@ -46,7 +46,8 @@ def count_numbered(consumer, count):
 
 @both_listeners
 @sizes
-def test_stalled_broker(stage, queue, size):
+def test_stalled_broker(way, stack, queue, size):
+    stage = Stage(way, stack)
     session = stage.session()
     producer = session.producer(queue)
     producer.setDeliveryMode(1)
@@ -64,8 +65,9 @@ def test_stalled_broker(stage, queue, size):
 
 @both_listeners
 @sizes
-def test_stalled_consumer(stage, queue, size):
+def test_stalled_consumer(way, stack, queue, size):
     """First one whose socket stalls, and then one whose application does not take what it has prefetched."""
+    stage = Stage(way, stack)
     stage.session().consumer(queue)
     stage.near.wait_for_standstill(0.1)
     stage.near.freeze()
@@ -74,7 +76,9 @@ def test_stalled_consumer(stage, queue, size):
     stage.check_unharmed()
 
     stage.near.cut()
-    stage.far.wait_for_standstill(0.2)
+    stage.far.cut()
+    # An AMQP listener keeps what its client holds unsettled, up to half of this limit.
+    stage = Stage(way, stack, ["--max-connection-memory", "64MiB"] if way.scheme == "tcp" else [])
     idle = stage.session().consumer(queue)
     stage.near.wait_for_standstill()
     stage.check_unharmed()

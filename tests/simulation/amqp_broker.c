@@ -172,7 +172,6 @@ static void take_outcome(struct broker *broker, pn_delivery_t *delivery) {
         broker_consume(item, transaction ? *transaction : 0);
         item->holder = NULL;
     } else if (item) {
-        item->deliveries += outcome == PN_MODIFIED;
         item->state = READY;
     }
     pn_delivery_set_context(delivery, NULL);

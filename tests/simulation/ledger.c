@@ -125,6 +125,7 @@ struct item *broker_next(size_t queue, const void *holder, size_t *cursor) {
         } else {
             items[i].state = HELD;
             items[i].holder = holder;
+            items[i].held_at = ++world.serial;
         }
         return &items[i];
     }

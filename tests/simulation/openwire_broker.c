@@ -62,18 +62,22 @@ static bool dispatch_next(struct broker *broker, struct consumer *consumer) {
 
 static void acknowledge(struct broker *broker, const struct ow_message_ack *ack) {
     struct consumer *consumer = find_consumer(broker, ack->consumer.value);
+    uint64_t first = (uint64_t)ack->first.broker_sequence, last = (uint64_t)ack->last.broker_sequence;
     PROMISE(consumer, "an acknowledgement names a consumer that is gone");
-    if (!consumer || ack->ack_type == OW_ACK_REDELIVERED || (uint64_t)ack->last.broker_sequence >= item_count) return;
-    struct item *item = &items[ack->last.broker_sequence];
-    consumer->held--;
-    if (consumer->browser) return;
-    bool held = item->state == HELD && item->holder == consumer && !item->transaction;
-    PROMISE(held, "message %u was acknowledged twice", item->number);
-    if (!held) return;
-    /* The real one discards a poisoned message that is not persistent. */
-    if (ack->ack_type == OW_ACK_POISON && item->number % 2)
-        (void)broker_store(DEAD_LETTERS, item->number, jg_buffer_span(&item->bytes), 0);
-    broker_consume(item, serial_of(broker, &ack->transaction));
+    if (!consumer || ack->ack_type == OW_ACK_REDELIVERED || first >= item_count || last >= item_count) return;
+    consumer->held -= ack->count;
+    int32_t count = 0;
+    for (struct item *item = items; item < items + item_count && !consumer->browser; item++) {
+        if (item->state != HELD || item->holder != consumer || item->transaction ||
+            item->held_at < items[first].held_at || item->held_at > items[last].held_at)
+            continue;
+        /* The real one discards a poisoned message that is not persistent. */
+        if (ack->ack_type == OW_ACK_POISON && item->number % 2)
+            (void)broker_store(DEAD_LETTERS, item->number, jg_buffer_span(&item->bytes), 0);
+        broker_consume(item, serial_of(broker, &ack->transaction));
+        count++;
+    }
+    PROMISE(consumer->browser || count == ack->count, "an acknowledgement of %d spans %d messages", ack->count, count);
 }
 
 static bool step_transaction(struct broker *broker, const struct ow_transaction_info *info) {

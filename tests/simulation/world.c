@@ -69,7 +69,7 @@ static void damage(struct jg_buffer *bytes) {
     world.damaged = true;
     if (bytes->size && !one_in(4)) {
         bytes->at[choose(bytes->size)] = (uint8_t)choose(256);
-    } else if (bytes->size && one_in(2)) {
+    } else if (bytes->size && bytes->size < UINT16_MAX && one_in(2)) {
         struct jg_buffer copy = {0};
         jg_write_span(&copy, jg_buffer_span(bytes));
         jg_write_span(bytes, jg_buffer_span(&copy));

@@ -156,10 +156,11 @@ void ledger_end_transaction(uint64_t transaction, bool committed);
 
 struct item {
     enum { STAGED, READY, HELD, GONE } state;
-    uint32_t number, deliveries;
+    uint32_t number;
     size_t queue;
     struct jg_buffer bytes;
     const void *holder;
+    uint64_t held_at;
     uint64_t transaction; /* that has sent or consumed it */
 };
 
