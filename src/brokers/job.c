@@ -108,6 +108,7 @@ void jobs_start(struct jg_broker *broker) {
     while (!broker->active && (broker->active = JG_POP(&broker->jobs, struct jg_link, job))) {
         broker->cause.fault = JG_FAULT_NONE;
         broker->retried = false;
+        broker->address.failed = broker->name.failed = false;
         (broker->active->state == LINK_OPENING ? broker->profile->open : broker->profile->close)(broker->active);
     }
 }

@@ -55,7 +55,7 @@ static void *front_open(struct jg_connection *connection) {
 
 size_t front_max_frame(const struct front *front) { return front_limits(front)->message_size + FRAME_SLACK; }
 
-void front_end(struct front *front, const struct jg_cause *cause) {
+static void end_now(struct front *front, const struct jg_cause *cause) {
     if (front->phase == ENDING) return;
     /* A failover client reconnects without a word, whereas an exception makes frameworks start all over. */
     if (!front->identity.fault_tolerant) answer(front, (struct reply){0}, cause);
@@ -100,6 +100,17 @@ void front_drop_client(struct front *front, const struct jg_cause *cause) {
     front->deaf = true;
 }
 
+void front_end(struct front *front, const struct jg_cause *cause) {
+    if (front->phase != ACTIVE || !front->identity.fault_tolerant || jg_relay_idle(&front->relay)) {
+        end_now(front, cause);
+        return;
+    }
+    /* The client will resend what is in flight, so the broker's side stays to learn what became of it. */
+    client_gone(front, cause->fault, cause->text);
+    front->deaf = true;
+    front->connection->host->wake(front->connection);
+}
+
 /* The broker's side lingers for as long as outcomes keep coming, so that a resend is recognised. */
 static void advance_leaving(struct front *front) {
     struct jg_connection *connection = front->connection;
@@ -127,7 +138,7 @@ void front_broker_closed(struct front *front, const struct jg_cause *cause) {
     } else if (front->phase == CLOSING) {
         front->phase = CLOSED;
     } else if (cause) {
-        front_end(front, cause);
+        end_now(front, cause);
     }
 }
 

@@ -120,7 +120,7 @@ static inline struct ow_id member_id(const struct front *front, uint8_t type, st
 typedef bool handler(struct front *front, const struct ow_command *command, struct jg_cause *cause);
 
 /* connection.c */
-/* Ends the connection at once, which makes a failover client come back. */
+/* Ends the connection, which makes a failover client come back. */
 void front_end(struct front *front, const struct jg_cause *cause);
 /* Closes a client's socket, and then the JMS connection in good order. */
 void front_drop_client(struct front *front, const struct jg_cause *cause);
