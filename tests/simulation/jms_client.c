@@ -200,6 +200,10 @@ static void storm(struct client *client) {
 }
 
 static void empty_queues(struct client *client) {
+    struct ow_remove_info odd_session = {id_of(client, OW_SESSION_ID, 2, 0), OW_DELIVERED_NONE};
+    if (!client->emptying)
+        send_request(client, (struct ow_command){.type = OW_REMOVE_INFO, .remove_info = odd_session}, OTHER, 0);
+    client->emptying = true;
     finish_transaction(client, false);
     for (size_t i = 0; i < CONSUMERS; i++) {
         struct consumer *consumer = &client->consumers[i];
@@ -291,7 +295,9 @@ static void take_dispatch(struct client *client, const struct ow_message_dispatc
         client->odd_sequence = message->id.broker_sequence;
     }
     if (!consumer) return;
-    PROMISE(consumer->prefetch ? message->type || consumer->browser : consumer->pulling, "no pull asked for this");
+    bool wakes_closed_consumer = !message->type && client->heard_error;
+    PROMISE(wakes_closed_consumer || (consumer->prefetch ? message->type || consumer->browser : consumer->pulling),
+            "no pull asked for this");
     consumer->pulling = false;
     if (!message->type || consumer->count == MOST_RECEIVED) return;
     uint32_t number = number_of(message->content);

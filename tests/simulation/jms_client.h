@@ -28,7 +28,7 @@ struct client {
     struct jg_pool pool;
     struct jg_quota quota;
     uint64_t socket, transaction;
-    bool logged_in, leaving, committing;
+    bool logged_in, leaving, committing, emptying;
     bool heard_error; /* its exception listener was called */
     char dispatcher[64];
     int64_t odd_consumer, odd_sequence; /* of the last dispatch to a consumer of jms_odd.c */
