@@ -5,7 +5,7 @@ import pytest
 from harness.amqp_message import AmqpMessage, data
 from harness.broker import LIMITED_PASSWORD, LIMITED_USER, unique
 from harness.driver import JavaError, Long
-from harness.jms import CLIENT_ACKNOWLEDGE, TRANSACTED
+from harness.jms import CLIENT_ACKNOWLEDGE, TRANSACTED, Session
 from harness.marks import on
 from harness.process import wait_until
 
@@ -80,6 +80,7 @@ def test_denied_topic_harms_no_other_producer_when_sessions_are_shared(gateway, 
     topics = [f"topic://{prefix}.{n}" for n in range(70)]
     for topic in topics:
         session.send(topic, "first", anonymous=True)
+    session.producer(DENIED_TOPIC)
     # One composite send has all of its parts in flight at once.
     session.send(",".join(topics), "second", anonymous=True)
     session.send(",".join([DENIED_TOPIC, *topics]), "third", anonymous=True, persistent=False)
@@ -112,6 +113,7 @@ def test_large_poison_message_is_not_mistaken_for_its_twin(amqp_broker, start_ga
     dead = unique("dead")
     rules = [{"match": {"destination": f"queue://{queue}"}, "queue": {"dead_letter": dead}}]
     gateway = start_gateway(amqp_broker.amqp_url, rules=rules)
+    amqp_broker.ensure_queue(queue, {"x-max-priority": 9})
     body = data(bytes(9_000_000))
     native.send(queue, AmqpMessage(body, {"n": "ballast"}), AmqpMessage(body, {"n": "poison"}))
     connection = jms.connect(f"{gateway.url}?jms.redeliveryPolicy.maximumRedeliveries=0&jms.prefetchPolicy.all=0")
@@ -231,6 +233,24 @@ def test_consumers_open_during_a_memory_alarm(start_broker, start_gateway, jms, 
     blocked.result(30)
     session.java.createTemporaryQueue()
     assert session.consumer(queue).receive().body == "blocked"
+
+
+@on_rabbitmq
+def test_one_phase_xa_commit_is_refused_and_publishes_nothing(gateway, jms, queue):
+    factory = jms.driver.new("org.apache.activemq.ActiveMQXAConnectionFactory", gateway.url)
+    connection = jms.connect(factory)
+    session = Session(connection, connection.java.createXASession())
+    xid = jms.driver.new("org.apache.activemq.command.XATransactionId")
+    xid.setGlobalTransactionId(b"g")
+    xid.setBranchQualifier(b"b")
+    resource = session.java.getXAResource()
+    resource.start(xid, 0)
+    session.send(queue, "in XA")
+    success = 0x04000000
+    for step, argument in (("end", success), ("commit", True)):
+        with pytest.raises(JavaError, match="XAException.*XA transactions are not available"):
+            getattr(resource, step)(xid, argument)
+    assert jms.session(gateway.url).consumer(queue).poll() is None
 
 
 def test_socket_serves_a_second_login(gateway, jms, queue):
