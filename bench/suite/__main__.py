@@ -42,6 +42,7 @@ def _machine(seed: int) -> str:
 
 
 def _measure(lab: Lab, groups: list[str]) -> Iterator[Table]:
+    """Prints every table, and gives those in which the gateway did not fail."""
     peers = saturated.Peers(lab)
     runners: dict[str, Callable[[], Iterator[Table]]] = {
         "plain": lambda: saturated.plain(lab, peers),
@@ -54,15 +55,19 @@ def _measure(lab: Lab, groups: list[str]) -> Iterator[Table]:
         "window": lambda: window.window(lab),
     }
     saturated.check_the_check(lab)
+    failures = 0
     for group in groups:
         for table in runners[group]():
             if table.rows:
                 print(f"\n{table.name}\n{table}\n", flush=True)
+            if table.rows and len(lab.failures) == failures:
                 yield table
+            failures = len(lab.failures)
 
 
 def main() -> int:
     arguments = _arguments()
+    tables: list[Table] = []
     with ExitStack() as resources:
         folder = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="jmsgate-bench-")))
         lab = Lab(
@@ -74,23 +79,23 @@ def main() -> int:
             arguments.profile,
             resources,
         )
-        tables = list(_measure(lab, arguments.groups or list(GROUPS)))
+        for table in _measure(lab, arguments.groups or list(GROUPS)):
+            tables.append(table)
+            # At once, so that a late failure does not cost the whole run.
+            if arguments.write_docs:
+                write_into(MANUAL, "machine", _machine(arguments.seed))
+                write_into(MANUAL, table.name, str(table))
     print(_machine(arguments.seed))
     bars = [bar for table in tables for bar in table.bars]
     picture = gateway_binary().parent / "performance.svg"
     if bars:
         picture.write_text(chart.draw(bars))
         print(f"The chart is {picture}")
+    if arguments.write_docs and {"plain", "features"} <= {table.name for table in tables} and bars:
+        MANUAL.with_suffix(".svg").write_text(picture.read_text())
     if lab.failures:
         print("The gateway failed in:", *lab.failures, sep="\n  ", file=sys.stderr)
-        return 1
-    if arguments.write_docs:
-        write_into(MANUAL, "machine", _machine(arguments.seed))
-        for table in tables:
-            write_into(MANUAL, table.name, str(table))
-        if {"plain", "features"} <= {table.name for table in tables}:
-            MANUAL.with_suffix(".svg").write_text(picture.read_text())
-    return 0
+    return 1 if lab.failures else 0
 
 
 sys.exit(main())

@@ -1,11 +1,13 @@
 """Stock clients on real brokers: through the gateway, through HAProxy, and directly."""
 
 import statistics
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from harness.broker import Broker, unique
+from harness.process import Unavailable
 from harness.rabbitmq import RabbitMQ
 
 from . import contestants, load
@@ -106,7 +108,11 @@ def end_to_end(lab: Lab) -> Iterator[Table]:
     kinds: dict[str, type[Broker]] = {"Artemis": TunedArtemis, "RabbitMQ": RabbitMQ}
     for name, kind in kinds.items():
         for scenario in (scenario for scenario in SCENARIOS[:2] if lab.wants(f"{scenario}, {name}")):
-            broker = lab.broker(kind)
+            try:
+                broker = lab.broker(kind)
+            except Unavailable as absence:
+                print(f"  {scenario}, {name} is left out: {absence}", file=sys.stderr)
+                continue
             with contestants.gateway(lab, "openwire", port_of(broker, "amqp"), PLAIN[1]) as gateway:
                 doors = (Door("amqp", port_of(broker, "amqp")), Door("openwire", gateway.port))
                 if outcomes := lab.attempt(f"{scenario}, {name}", partial(_compare, lab, broker, scenario, doors, 2)):

@@ -50,10 +50,6 @@ class Measurement:
     latency_us: tuple[float, ...]  # median and p99, with one message at a time
 
     @property
-    def best(self) -> Slice:
-        return min(self.slices, key=lambda piece: piece.cpu_us)
-
-    @property
     def median(self) -> Slice:
         middle = statistics.median_high(piece.cpu_us for piece in self.slices)
         return next(piece for piece in self.slices if piece.cpu_us == middle)

@@ -10,9 +10,11 @@ from .contestants import COLD_JVM, JVM, WAYS, Pace, TunedActiveMQ, TunedArtemis,
 from .lab import Lab
 from .load import Measurement, Slice
 from .report import Bars, Table, figure, verdict
-from .workloads import FEATURES, LARGE, MIB, PLAIN, Workload
+from .workloads import FEATURES, KIB, LARGE, MIB, PLAIN, Workload
 
 PEERS = ("ActiveMQ", "Artemis", "bridge")
+AIM_US = 2
+MOST_GOES, STEADY = 3, 0.9
 LOADED_MEMORY, MEMORY_PER_MESSAGE = 32 * MIB, 3
 
 
@@ -34,7 +36,13 @@ class Peers:
         if (name, way.source) not in self._warm:
             self._warm.add((name, way.source))
             self._runner(name)(PLAIN[1], way, COLD_JVM)
-        return self._runner(name)(workload, way, JVM).best
+        # A JVM whose last slice is clearly its best is still compiling, so it gets another go.
+        slices: list[Slice] = []
+        for _ in range(MOST_GOES):
+            slices += self._runner(name)(workload, way, JVM).slices
+            if slices[-1].cpu_us > STEADY * min(piece.cpu_us for piece in slices[:-2]):
+                break
+        return min(slices, key=lambda piece: piece.cpu_us)
 
     def cost(self, name: str, workload: Workload, way: Way) -> Slice | None:
         if not self._lab.peers or (name == "bridge" and (workload.tls or workload.selector)):
@@ -101,12 +109,13 @@ def check_the_check(lab: Lab) -> None:
 
 
 def plain(lab: Lab, peers: Peers) -> Iterator[Table]:
-    table = _table("plain", 10, "HAProxy µs", "Peak MiB < 32")
+    table = _table("plain", 10, f"≤ {AIM_US} µs", "HAProxy µs", "Peak MiB < 32")
     for cell in _cells(lab, peers, PLAIN):
         relay = partial(contestants.untranslated, lab, cell.workload, cell.way, relayed=True)
         floor = lab.attempt(f"{cell.workload.name}, {cell.way}: HAProxy", relay, ours=False) if lab.peers else None
         peak = f"{figure(cell.peak_memory / MIB)} {verdict(cell.peak_memory < LOADED_MEMORY)}"
-        table.add(*cell.columns(10), floor and floor.median.cpu_us, peak)
+        aim = verdict(cell.ours.cpu_us <= AIM_US) if cell.workload.messages.size == KIB else None
+        table.add(*cell.columns(10), aim, floor and floor.median.cpu_us, peak)
         table.bars += cell.bars()
     yield table
 
