@@ -14,6 +14,9 @@ from typing import TypeVar
 HOST = "127.0.0.1"
 T = TypeVar("T")
 _ports_given: set[int] = set()
+# Parallel test processes each have ports of their own.
+_PORT_LANES = 16
+_port_lane = int(os.environ.get("PYTEST_XDIST_WORKER", "gw-1")[2:]) + 1
 
 
 class Unavailable(Exception):
@@ -23,7 +26,7 @@ class Unavailable(Exception):
 def free_port() -> int:
     """Picks below the kernel's ephemeral range, so no outgoing connection takes the port while a broker starts."""
     while True:
-        port = random.SystemRandom().randrange(12000, 32000)
+        port = random.SystemRandom().randrange(12000 + _port_lane, 32000, _PORT_LANES)
         with socket.socket() as probe, contextlib.suppress(OSError):
             probe.bind((HOST, port))
             if port not in _ports_given:
