@@ -6,13 +6,14 @@ static struct jg_span body_of(const struct jg_message *message) {
     return message->body_form == JG_BODY_NONE ? JG_ABSENT : message->body;
 }
 
-static bool same_body(struct jg_message *message, struct jg_span original) {
+static bool same_body(struct jg_message *message, struct jg_span original, bool *failed) {
     struct jg_span body = body_of(message);
     if (message->class == JG_MAP_MESSAGE || message->class == JG_STREAM_MESSAGE) {
         struct ow_walk walk = jg_walk_body(message);
-        return jg_containers_equal(ow_walk_start(original, walk.container, walk.arena), walk);
+        return jg_containers_equal(ow_walk_start(original, walk.container, walk.arena), walk, failed);
     }
-    if (message->class == JG_OBJECT_MESSAGE && body.size == original.size + 1 && body.at[original.size] == JAVA_RESET)
+    if (message->class == JG_OBJECT_MESSAGE && body.at && body.size == original.size + 1 &&
+        body.at[original.size] == JAVA_RESET)
         body.size--;
     return jg_span_equal(body, original) && (message->class != JG_TEXT_MESSAGE || !body.at == !original.at);
 }
@@ -32,7 +33,7 @@ static bool plan_whole(struct body_plan *plan) {
     bool read =
         jg_originals_converted(&plan->originals, jg_body_from_amqp(conversion, &sections, message->class, &body));
     jg_buffer_clear(&message->notes);
-    if (!read || !same_body(message, body.bytes)) return false;
+    if (!read || !same_body(message, body.bytes, &plan->originals.failed)) return false;
     plan->whole = noted.bytes;
     plan->encoding = sections.body_kind == AMQP_DATA ? JG_AS_DATA : JG_AS_DEFAULT;
     return true;

@@ -60,13 +60,14 @@ static bool write_canonical(struct jg_buffer *out, struct ow_walk *walk) {
     return !walk->reader.failed;
 }
 
-bool jg_containers_equal(struct ow_walk one, struct ow_walk other) {
+bool jg_containers_equal(struct ow_walk one, struct ow_walk other, bool *failed) {
     if (one.left != other.left) return false;
     if (jg_span_equal(jg_span_of(one.reader.at, one.reader.left), jg_span_of(other.reader.at, other.reader.left)))
         return true;
     struct jg_buffer first = {0}, second = {0};
-    bool equal = write_canonical(&first, &one) && write_canonical(&second, &other) && !first.failed && !second.failed &&
-                 jg_span_equal(jg_buffer_span(&first), jg_buffer_span(&second));
+    bool written = write_canonical(&first, &one) && write_canonical(&second, &other) && !first.failed && !second.failed;
+    bool equal = written && jg_span_equal(jg_buffer_span(&first), jg_buffer_span(&second));
+    *failed |= !written;
     jg_buffer_deinit(&first);
     jg_buffer_deinit(&second);
     return equal;

@@ -102,7 +102,8 @@ bool jg_originals_converted(struct originals *originals, bool converted) {
     return converted;
 }
 
-static bool values_equal(const struct jg_value *a, const struct jg_value *b, struct jg_arena *arena) {
+static bool values_equal(struct originals *originals, const struct jg_value *a, const struct jg_value *b) {
+    struct jg_arena *arena = &originals->conversion->message->arena;
     if (a->type != b->type) return false;
     switch (a->type) {
     case JG_NULL: return true;
@@ -112,7 +113,7 @@ static bool values_equal(const struct jg_value *a, const struct jg_value *b, str
     case JG_STRING:
     case JG_BINARY: return jg_span_equal(a->bytes, b->bytes);
     case JG_MAP:
-    case JG_LIST: return jg_containers_equal(ow_walk_value(*a, arena), ow_walk_value(*b, arena));
+    case JG_LIST: return jg_containers_equal(ow_walk_value(*a, arena), ow_walk_value(*b, arena), &originals->failed);
     default: return a->integer == b->integer;
     }
 }
@@ -134,7 +135,7 @@ static bool fits(struct originals *originals, struct original *note, const struc
     if (!jg_read_whole(note->encoded, &value)) return false;
     if (note->embedded) return take_embedded(originals, note, value.natural, current);
     return jg_originals_converted(originals, jg_value_from_amqp(originals->conversion, &value, &java)) &&
-           values_equal(&java, current, &originals->conversion->message->arena);
+           values_equal(originals, &java, current);
 }
 
 struct jg_span jg_originals_match(struct originals *originals, enum place place, struct jg_span key,

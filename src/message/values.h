@@ -75,5 +75,6 @@ void jg_id_to_amqp(struct jg_buffer *out, struct jg_span id);
 /* Appends the Java serialisation of null, a boxed primitive or a String. */
 void jg_serialise(struct jg_buffer *out, const struct jg_value *value);
 
-/* Whether two maps, lists or streams hold the same, whatever the order of map entries and the form of text. */
-bool jg_containers_equal(struct ow_walk one, struct ow_walk other);
+/* Whether two maps, lists or streams hold the same, whatever the order of map entries and the form of text.
+ * Sets *failed if it could not find out. */
+bool jg_containers_equal(struct ow_walk one, struct ow_walk other, bool *failed);
