@@ -56,7 +56,16 @@ struct amqp_items {
     struct jg_span descriptor; /* of an array's elements */
 };
 
-struct amqp_items amqp_items_of(const struct amqp_value *compound);
+/* For amqp_items_of: reads the constructor that an array's elements share. */
+void amqp_start_array(struct amqp_items *items);
+
+static inline struct amqp_items amqp_items_of(const struct amqp_value *compound) {
+    struct amqp_items items = {.reader = jg_reader_of(compound->type >= AMQP_LIST ? compound->bytes : JG_ABSENT),
+                               .left = compound->count};
+    if (compound->type == AMQP_ARRAY) amqp_start_array(&items);
+    return items;
+}
+
 bool amqp_next_any(struct amqp_items *items, struct amqp_value *item);
 
 /* False, with *item null, at the end or with reader.failed set. Beware that an array of zero-width elements can claim

@@ -80,13 +80,22 @@ struct jg_value *jg_message_property(const struct jg_message *message, struct jg
 /* Adds or replaces. Name and value are borrowed. False without memory. */
 JG_CHECKED bool jg_message_set_property(struct jg_message *message, struct jg_span name, struct jg_value value);
 void jg_message_remove_property(struct jg_message *message, struct jg_span name);
+
 JG_CHECKED bool jg_message_grow_properties(struct jg_message *message);
 
-/* Adds without the search, for a name that is known to be new. */
+/* The place after the last property, for a reader to fill and then count. NULL without memory. */
+static inline struct jg_property *jg_message_next_property(struct jg_message *message) {
+    if (message->property_count == message->property_capacity && !jg_message_grow_properties(message)) return NULL;
+    return &message->properties[message->property_count];
+}
+
+/* jg_message_set_property without the search, for a name that is known to be new. */
 JG_CHECKED static inline bool jg_message_add_property(struct jg_message *message, struct jg_span name,
                                                       struct jg_value value) {
-    if (message->property_count == message->property_capacity && !jg_message_grow_properties(message)) return false;
-    message->properties[message->property_count++] = (struct jg_property){name, value};
+    struct jg_property *next = jg_message_next_property(message);
+    if (!next) return false;
+    *next = (struct jg_property){name, value};
+    message->property_count++;
     return true;
 }
 

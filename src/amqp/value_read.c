@@ -126,15 +126,12 @@ JG_INLINE bool read_value(struct jg_reader *from, uint8_t code, struct amqp_valu
 
 bool amqp_read(struct jg_reader *reader, struct amqp_value *value) { return read_value(reader, 0, value); }
 
-struct amqp_items amqp_items_of(const struct amqp_value *compound) {
-    struct amqp_items items = {.reader = jg_reader_of(compound->type >= AMQP_LIST ? compound->bytes : JG_ABSENT),
-                               .left = compound->count};
-    if (compound->type != AMQP_ARRAY || (items.left == 0 && items.reader.left == 0)) return items;
-    items.element = jg_read_u8(&items.reader);
-    if (items.element == DESCRIBED) items.element = read_descriptors(&items.reader, &items.descriptor);
-    if (!amqp_items_weightless(&items) && items.left > items.reader.left) jg_reader_fail(&items.reader);
-    if (items.reader.failed) items.left = 0;
-    return items;
+void amqp_start_array(struct amqp_items *items) {
+    if (items->left == 0 && items->reader.left == 0) return;
+    items->element = jg_read_u8(&items->reader);
+    if (items->element == DESCRIBED) items->element = read_descriptors(&items->reader, &items->descriptor);
+    if (!amqp_items_weightless(items) && items->left > items->reader.left) jg_reader_fail(&items->reader);
+    if (items->reader.failed) items->left = 0;
 }
 
 bool amqp_next_any(struct amqp_items *items, struct amqp_value *item) {
@@ -151,9 +148,13 @@ bool amqp_next_any(struct amqp_items *items, struct amqp_value *item) {
 
 bool amqp_read_fields(const struct amqp_value *list, struct amqp_value *fields, size_t count) {
     struct amqp_items items = amqp_items_of(list);
-    size_t i = 0;
-    while (i < count && amqp_next(&items, &fields[i])) i++;
-    for (; i < count; i++) fields[i] = (struct amqp_value){0};
+    for (size_t i = 0; i < count; i++) {
+        if (i < list->count)
+            (void)read_value(&items.reader, 0, &fields[i]);
+        else
+            fields[i] = (struct amqp_value){0};
+    }
+    if (list->count <= count && items.reader.left) return false;
     return !items.reader.failed && (list->type == AMQP_LIST || list->type == AMQP_NULL);
 }
 

@@ -12,10 +12,11 @@ static bool same_body(struct jg_message *message, struct jg_span original, bool 
         struct ow_walk walk = jg_walk_body(message);
         return jg_containers_equal(ow_walk_start(original, walk.container, walk.arena), walk, failed);
     }
-    if (message->class == JG_OBJECT_MESSAGE && body.at && body.size == original.size + 1 &&
-        body.at[original.size] == JAVA_RESET)
+    if (!body.at || !original.at)
+        return message->class == JG_TEXT_MESSAGE ? body.at == original.at : body.size == original.size;
+    if (message->class == JG_OBJECT_MESSAGE && body.size == original.size + 1 && body.at[original.size] == JAVA_RESET)
         body.size--;
-    return jg_span_equal(body, original) && (message->class != JG_TEXT_MESSAGE || !body.at == !original.at);
+    return jg_span_equal(body, original);
 }
 
 /* Takes the original sections, if they still turn into this body. */

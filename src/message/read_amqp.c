@@ -19,7 +19,7 @@ static bool add(struct reading *reading, struct jg_span name, struct jg_value va
            jg_no_memory(reading->conversion.cause);
 }
 
-static bool add_text(struct reading *reading, struct jg_span name, struct jg_span text) {
+static inline bool add_text(struct reading *reading, struct jg_span name, struct jg_span text) {
     return !text.at || add(reading, name, (struct jg_value){JG_STRING, .bytes = text});
 }
 
@@ -33,12 +33,14 @@ static bool wrong_type(const struct reading *reading, const char *field) {
 }
 
 /* Any integer type will do. A null reads as 0. */
-static bool read_number(const struct reading *reading, const struct amqp_value *field, const char *name, int64_t *out) {
+static inline bool read_number(const struct reading *reading, const struct amqp_value *field, const char *name,
+                               int64_t *out) {
     *out = field->integer;
     return field->type <= AMQP_LONG || field->type == AMQP_TIMESTAMP || wrong_type(reading, name);
 }
 
-static bool read_text(struct reading *reading, const struct amqp_value *field, const char *name, struct jg_span *out) {
+static inline bool read_text(struct reading *reading, const struct amqp_value *field, const char *name,
+                             struct jg_span *out) {
     *out = field->bytes;
     if (field->type == AMQP_NULL) return true;
     return amqp_is_text(field) ? jg_text_from_amqp(&reading->conversion, field->bytes) : wrong_type(reading, name);
@@ -150,7 +152,7 @@ static bool read_annotations(struct reading *reading, const struct amqp_value *m
         bool taken = false;
         if (!footer && amqp_is_text(&key) && !take_annotation(reading, key.bytes, &value, &taken)) return false;
         if (taken) continue;
-        if (amqp_is_text(&key) && jg_span_starts(key.bytes, JG_LITERAL("x-"))) {
+        if (amqp_is_text(&key) && key.bytes.at && jg_span_starts(key.bytes, JG_LITERAL("x-"))) {
             if (!add_annotation(reading, place, key.bytes, &value)) return false;
         } else if (amqp_valid(&key) && amqp_valid(&value)) {
             jg_note(reading->message, footer ? PLACE_OTHER_FOOTER : PLACE_OTHER_ANNOTATION, key.encoded, value.encoded);
@@ -289,15 +291,18 @@ static bool read_application_properties(struct reading *reading, const struct am
     conversion->where = "an application property";
     shape_if(reading, map->encoded.at && map->count == 0, SHAPE_APPLICATION_PROPERTIES);
     for (struct amqp_value key, value; amqp_next(&items, &key) && amqp_next(&items, &value);) {
-        struct jg_span name;
-        struct jg_value java;
-        if (!jg_key_from_amqp(conversion, &key, &name)) return false;
+        struct jg_property *next = jg_message_next_property(message);
+        if (!next) return jg_no_memory(conversion->cause);
+        if (!jg_key_from_amqp(conversion, &key, &next->name)) return false;
         conversion->inexact = false;
-        if (!jg_value_from_amqp(conversion, &value, &java)) return false;
+        if (!jg_value_from_amqp(conversion, &value, &next->value)) return false;
         /* AMQP allows no map or list here, but some senders put one; the note returns it to the same place. */
-        if (conversion->inexact || java.type >= JG_MAP) jg_note(message, PLACE_PROPERTY, name, value.encoded);
-        if (hint_of(name) != HINT_NONE) name = jg_join(&message->arena, JG_LITERAL(JG_HINT_ESCAPE), name);
-        if (!add(reading, name, java)) return false;
+        if (conversion->inexact || next->value.type >= JG_MAP)
+            jg_note(message, PLACE_PROPERTY, next->name, value.encoded);
+        if (hint_of(next->name) != HINT_NONE)
+            next->name = jg_join(&message->arena, JG_LITERAL(JG_HINT_ESCAPE), next->name);
+        if (!next->name.at) return jg_no_memory(conversion->cause);
+        message->property_count++;
     }
     return !items.reader.failed || jg_conversion_malformed(conversion);
 }

@@ -1,8 +1,8 @@
 #include "hints.h"
 #include "values.h"
 
-static bool read_text(struct jg_message *message, struct jg_span wire, const char *name, struct jg_span *out,
-                      struct jg_cause *cause) {
+static inline bool read_text(struct jg_message *message, struct jg_span wire, const char *name, struct jg_span *out,
+                             struct jg_cause *cause) {
     *out = wire;
     if (wire.size == 0 || jg_utf8_from_java(wire, &message->arena, out)) return true;
     return jg_fail(cause, JG_FAULT_FORMAT, "the message's %s is neither modified nor standard UTF-8", name);
@@ -54,8 +54,11 @@ static bool read_headers(struct jg_message *message, const struct ow_message *wi
 
 static bool read_properties(struct jg_message *message, struct jg_span bytes, struct jg_cause *cause) {
     struct ow_walk walk = ow_walk_start(bytes, OW_IN_MAP, &message->arena);
-    for (struct jg_property property; ow_walk_next(&walk, &property);)
-        if (!jg_message_add_property(message, property.name, property.value)) return jg_no_memory(cause);
+    for (; walk.left; message->property_count++) {
+        struct jg_property *next = jg_message_next_property(message);
+        if (!next) return jg_no_memory(cause);
+        if (!ow_walk_next(&walk, next)) break;
+    }
     return !walk.reader.failed ||
            jg_fail(cause, JG_FAULT_FORMAT,
                    "the message's properties are cut short, have an unknown type or malformed text, or nest more than "
