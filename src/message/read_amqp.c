@@ -314,8 +314,8 @@ static bool read_class(struct reading *reading, const struct amqp_sections *sect
     message->class = jg_class_of_body(sections, claim, type);
     if (message->class == JG_OBJECT_MESSAGE && sections->body_kind == AMQP_DATA) {
         shape_if(reading, !type.at, SHAPE_UNTYPED_OBJECT);
-        if (jg_span_equal(type, JG_LITERAL(SERIALISED_TYPE))) type = JG_ABSENT;
-    } else if (claim == JG_BYTES_MESSAGE && message->class == JG_BYTES_MESSAGE &&
+        if (type.at && jg_span_equal(type, JG_LITERAL(SERIALISED_TYPE))) type = JG_ABSENT;
+    } else if (claim == JG_BYTES_MESSAGE && message->class == JG_BYTES_MESSAGE && type.at &&
                jg_span_equal(type, JG_LITERAL(OCTET_STREAM_TYPE))) {
         message->shape |= SHAPE_OCTET_STREAM;
         type = JG_ABSENT;
