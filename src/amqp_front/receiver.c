@@ -75,8 +75,9 @@ static void take_message(struct receiver *receiver, const struct ow_message_disp
         receiver->overflowed = true;
     else if (!af_delivery_park(receiver, front->broker.frame, dispatch->message.id.broker_sequence, &cause))
         overflow(receiver, &cause);
-    else if (receiver->parked_count == 1 && receiver->subscribed)
-        (void)af_deliveries_offer(receiver, dispatch); /* while its bytes are in the cache */
+    /* At once, while its bytes are in the cache; a large one only when the frame that it came in has been freed. */
+    else if (receiver->parked_count == 1 && receiver->subscribed && front->broker.frame.size < JG_HIGH_WATER)
+        (void)af_deliveries_offer(receiver, dispatch);
 }
 
 void af_receiver_dispatch(struct front *front, const struct ow_message_dispatch *dispatch,
