@@ -125,7 +125,7 @@ def cost(broker: Broker, upstream: str, driver: Driver, job: Callable[[Session, 
         cpu, memory = gateway.cpu_seconds(), gateway.memory()
         job(session, n)
         session.connection.close()
-        wait_until(lambda: gateway.metric("jmsgate_connections") == 0, "the connection to end")
+        wait_until(lambda: gateway.metric("jmsgate_connections") == 0, "the connection to end", 300)
         return [(gateway.cpu_seconds() - cpu) * 1000, (gateway.memory() - memory) / MIB]
 
 

@@ -17,12 +17,11 @@ static void apply(struct jg_rules *rules, enum jg_direction direction, size_t sa
     struct jg_plan *plan = jg_plan_new(rules, message.destination);
     CHECK(plan && jg_rules_rewrite(rules, direction, message.destination, &message.arena, &renamed), "no memory");
     jg_plan_dedup(plan, direction, &message, &settings);
-    if (!jg_plan_apply(plan, direction, plain_translation.now, &message, &cause))
+    if (!jg_plan_apply(plan, direction, plain_translation.now, &message, &cause) ||
+        (direction == JG_TO_AMQP && !jg_message_write_amqp(&message, &plain_translation, &out, &cause)))
         check_cause(&cause);
     else if (direction == JG_TO_JMS)
         (void)write_frame(&message, &plain_translation, &out);
-    else if (!jg_message_write_amqp(&message, &plain_translation, &out, &cause))
-        check_cause(&cause);
     jg_plan_free(plan);
     jg_buffer_deinit(&out);
 }

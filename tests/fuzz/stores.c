@@ -76,8 +76,8 @@ static void ask_anew(struct jg_dedup *dedup, struct question *question, uint8_t 
     for (size_t i = 0; i < question->request.count; i++)
         (choice & 8 ? jg_dedup_confirm : jg_dedup_release)(dedup, &question->claims[i]);
     question->request = (struct jg_request){question->claims, 1 + choice / 16U % CLAIMS, answered, NULL};
-    for (uint8_t i = 0; i < CLAIMS; i++)
-        question->claims[i] = (struct jg_claim){{{i, choice}}, 2, 1000, .kind = (enum jg_claim_kind)i};
+    for (size_t i = 0; i < CLAIMS; i++)
+        question->claims[i] = (struct jg_claim){{{(uint8_t)i, choice}}, 2, 1000, .kind = (enum jg_claim_kind)i};
     question->awaited = !jg_dedup_reserve(dedup, &question->request);
 }
 

@@ -118,7 +118,7 @@ static void reject(pn_delivery_t *delivery, const char *name) {
 
 static void coordinate(struct broker *broker, pn_delivery_t *delivery, const struct amqp_value *body) {
     static const uint64_t none = 0;
-    struct amqp_value fields[2];
+    struct amqp_value fields[2] = {0};
     PROMISE(amqp_read_fields(body, fields, JG_COUNT(fields)), "a control message is malformed");
     bool declares = amqp_described_as(body, JG_AMQP_DECLARE, ""), refused = strikes(REFUSALS, 8);
     uint64_t *transaction = find_transaction(broker, declares ? JG_KEY(none) : fields[0].bytes);
