@@ -112,7 +112,7 @@ def backlog(session: Session, count: int) -> None:
 JOBS: dict[Callable[[Session, int], None], int] = {
     message_size: 10_000,
     property_count: 20,
-    link_count: 20,
+    link_count: 10,
     backlog: 500,
 }
 

@@ -149,6 +149,7 @@ struct jg_link_traits {
     bool provisional;      /* and the sender uses up a scarce session: open it anew when it is `proven` */
     bool rejects_in_part;  /* a rejected message may have reached some subscribers */
     size_t consumers;      /* JG_FOR_COUNTING */
+    size_t page;           /* it sends no more than this until it gets an outcome or new credit; 0 for no such bound */
 };
 
 struct jg_link;

@@ -14,7 +14,10 @@ static bool read_address(struct jg_span address, enum jg_kind hint, struct jg_ar
 }
 
 static void open_link(struct jg_link *link) {
+    enum { DEFAULT_PAGE_SIZE = 200 };
     const struct jg_want *want = &link->want;
+    if (link->broker->profile->id == ACTIVEMQ && !jg_kind_is_topic(want->destination.kind))
+        link->traits.page = DEFAULT_PAGE_SIZE;
     if (want->purpose != JG_FOR_RECEIVING || !(want->exclusive || want->retroactive || want->priority)) {
         standard_open(link);
         return;

@@ -13,6 +13,11 @@ enum {
 
 static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 
+/* With no more than a page of credit, each page is followed by new credit, also while nothing is acknowledged. */
+static size_t most_credit(const struct source *source) {
+    return source->traits.page ? source->traits.page : MOST_CREDIT;
+}
+
 static void give_back(struct source *source) {
     uint64_t now = source->consumer->front->connection->now;
     source->rest_ms =
@@ -37,7 +42,7 @@ static void drain(struct source *source, pn_link_t *link, size_t wanted, size_t 
 
 /* A client acknowledges at the latest when 65% of its prefetch is used, so three quarters must always be granted. */
 static void top_up(struct source *source, pn_link_t *link, size_t wanted, size_t credit) {
-    if (wanted <= credit || wanted - credit < smaller(source->consumer->prefetch, MOST_CREDIT) / 4) return;
+    if (wanted <= credit || wanted - credit < smaller(source->consumer->prefetch, most_credit(source)) / 4) return;
     source->exhausted = false;
     pn_link_flow(link, (int)(wanted - credit));
 }
@@ -45,7 +50,7 @@ static void top_up(struct source *source, pn_link_t *link, size_t wanted, size_t
 static void ask(struct source *source, pn_link_t *link, bool at_end) {
     struct consumer *consumer = source->consumer;
     size_t room = source->tap->burials < MOST_BURIALS ? consumer_room(consumer) : 0;
-    size_t wanted = smaller(room > consumer->waiting ? room - consumer->waiting : 0, MOST_CREDIT);
+    size_t wanted = smaller(room > consumer->waiting ? room - consumer->waiting : 0, most_credit(source));
     size_t credit = pn_link_credit(link) > 0 ? (size_t)pn_link_credit(link) : 0;
     if (source->overshot) wanted = 0;
     bool scanning = source->skipped_count && !consumer->browser;

@@ -102,6 +102,14 @@ def test_client_acknowledge_may_hold_more_than_the_prefetch(jms, gateway, queue)
     assert left_in(jms, gateway, queue) == []
 
 
+def test_a_backlog_of_several_pages_arrives_with_nothing_acknowledged(jms, gateway, queue):
+    sender = jms.session(gateway.url)
+    sender.send_numbered(queue, 1500, persistent=False)
+    sender.connection.close()
+    consumer = jms.session(gateway.url, CLIENT_ACKNOWLEDGE).consumer(queue)
+    assert jms.driver.static("Messages", "countNumbered", consumer.java, 1500) == 1500
+
+
 def test_individual_acknowledge_covers_one_message(each_jms, gateway, queue):
     session = each_jms.session(gateway.url, INDIVIDUAL_ACKNOWLEDGE)
     session.send_numbered(queue, 4)
