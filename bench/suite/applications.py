@@ -47,10 +47,13 @@ def port_of(broker: Broker, protocol: str) -> int:
 def play(lab: Lab, broker: Broker, scenario: str, door: Door, ms: int, direct_url: str = "") -> Outcome:
     queue = unique("bench")
     broker.ensure_queue(queue)
+    # Elsewhere Qpid JMS finds a destination by its JMS name.
+    if isinstance(broker, RabbitMQ) and door.protocol == "amqp":
+        queue = broker.queue_address(queue)
     words = {
         "url": client_url(door.protocol, door.port, scenario in STREAMING),
         "direct": direct_url,
-        "queue": broker.queue_address(queue) if door.protocol == "amqp" else queue,
+        "queue": queue,
         "ms": ms,
         **PLAIN[1].messages.words(lab.seed),
     }
