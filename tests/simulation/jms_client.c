@@ -113,7 +113,7 @@ static void open_consumer(struct client *client, struct consumer *consumer, size
     consumer->browser = !plain && one_in(8);
     consumer->transacted = !plain && !consumer->browser && one_in(3);
     consumer->final = plain;
-    consumer->pulling = false;
+    consumer->pulling = consumer->browsed = false;
     consumer->count = consumer->enlisted = 0;
     struct ow_consumer_info info = {.consumer = id_of(client, OW_CONSUMER_ID, 1, consumer->id),
                                     .destination = queue_named(queue),
@@ -179,7 +179,7 @@ static void use_consumer(struct client *client, struct consumer *consumer) {
         open_consumer(client, consumer, choose(QUEUES));
     else if (one_in(10))
         close_consumer(client, consumer);
-    else if (!consumer->prefetch && !consumer->pulling && one_in(2))
+    else if (!consumer->prefetch && !consumer->pulling && !consumer->browsed && one_in(2))
         pull(client, consumer);
     else
         acknowledge(client, consumer, types[consumer->browser ? 0 : choose(JG_COUNT(types))]);
@@ -299,6 +299,7 @@ static void take_dispatch(struct client *client, const struct ow_message_dispatc
     PROMISE(wakes_closed_consumer || (consumer->prefetch ? message->type || consumer->browser : consumer->pulling),
             "no pull asked for this");
     consumer->pulling = false;
+    consumer->browsed |= consumer->browser && !message->type;
     if (!message->type || consumer->count == MOST_RECEIVED) return;
     uint32_t number = number_of(message->content);
     PROMISE(sent[number].queue == consumer->queue, "message %u went to the wrong consumer", number);

@@ -12,7 +12,7 @@ struct consumer {
     size_t queue;
     int32_t prefetch;
     bool browser, transacted, final;
-    bool pulling, hurried;
+    bool pulling, hurried, browsed;
     size_t count;    /* received and not acknowledged */
     size_t enlisted; /* the first so many are acknowledged in the open transaction */
     struct {
