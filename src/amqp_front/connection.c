@@ -234,13 +234,14 @@ static void front_flush(void *self) {
     const struct jg_buffer *out = front->engine.out;
     if (front->early.size) af_login_receive(front, JG_ABSENT);
     if (!front->connection->finished) keep_time(front);
-    /* Writing makes room in Proton, for which links may be waiting. */
+    /* Writing makes room in Proton, for which links may be waiting, and raises events that wake links. */
     for (bool again = true; again && !front->connection->finished;) {
         size_t written = out->size;
         jg_relay_flush(&front->relay);
         af_links_advance(front);
         jg_engine_pump(&front->engine);
-        again = out->size != written && out->size < JG_HIGH_WATER && !jg_list_empty(&front->waiting_links);
+        again = !jg_list_empty(&front->woken_links) ||
+                (out->size != written && out->size < JG_HIGH_WATER && !jg_list_empty(&front->waiting_links));
     }
     if (!front->connection->finished) {
         af_producers_sweep(front);
