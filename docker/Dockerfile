@@ -14,7 +14,8 @@ RUN --mount=from=build,source=/dist,target=/dist \
 COPY docker/healthcheck /usr/local/bin/healthcheck
 
 USER 10001:10001
-ENV STATE_DIRECTORY=/var/lib/jmsgate
+# Temporary files go to the volume too, so that the root can be read-only.
+ENV STATE_DIRECTORY=/var/lib/jmsgate TMPDIR=/var/lib/jmsgate
 VOLUME /var/lib/jmsgate
 EXPOSE 5672 9404 61616
 HEALTHCHECK --interval=10s --timeout=5s --start-period=30s CMD ["healthcheck"]

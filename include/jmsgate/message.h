@@ -22,6 +22,8 @@ static inline bool jg_kind_is_temporary(enum jg_kind kind) { return kind >= JG_T
 const char *jg_kind_prefix(enum jg_kind kind);
 /* Reads any of those prefixes; a name without one is of kind `otherwise`. */
 struct jg_destination jg_destination_parse(struct jg_span text, enum jg_kind otherwise);
+/* Takes the next destination from a composite such as "a, topic://b"; false after the last. */
+bool jg_next_leg(struct jg_destination *rest, struct jg_destination *leg);
 /* Converts kind and text form. False for a name that is not text, or without memory. */
 JG_CHECKED bool jg_destination_from_openwire(struct ow_destination wire, struct jg_arena *arena,
                                              struct jg_destination *out);

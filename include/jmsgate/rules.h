@@ -46,6 +46,11 @@ const char *jg_plan_next_match(const struct jg_plan *plan, enum jg_direction dir
 bool jg_plan_source_name(const struct jg_plan *plan, enum jg_direction direction, struct jg_span seen,
                          struct jg_span *source);
 
+/* The same for a destination that may be a wildcard or a composite: false also unless all that it stands for agree,
+ * and without memory. *source borrows from `seen` or the rules. */
+bool jg_rules_source_name(struct jg_rules *rules, struct jg_destination destination, enum jg_direction direction,
+                          struct jg_span seen, struct jg_span *source);
+
 struct jg_dedup_settings {
     bool enabled, content, group_scope, require_id, message_id, on_delivery;
     bool check_inherited;

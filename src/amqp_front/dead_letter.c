@@ -73,16 +73,19 @@ static bool write_letter(struct producer *producer, const struct ow_message *ori
     return written && !out->failed;
 }
 
-static bool publish(struct delivery *delivery, const struct ow_message *original, struct jg_span why,
-                    struct jg_cause *cause) {
+static bool publish(struct delivery *delivery, struct jg_span why, struct jg_cause *cause) {
     struct front *front = delivery->receiver->link.front;
     const struct jg_plan *plan = jg_feed_plan(&delivery->receiver->feed);
     struct jg_destination queue = {JG_QUEUE, plan ? jg_plan_queue(plan)->dead_letter : JG_LITERAL("ActiveMQ.DLQ")};
     struct producer *producer = af_producer_for(front, queue, cause);
     if (!producer) return false;
 
-    struct jg_buffer bytes = {0};
-    struct letter *letter = write_letter(producer, original, why, &bytes) ? malloc(sizeof *letter) : NULL;
+    struct ow_command storage;
+    struct jg_buffer loaded = {0}, bytes = {0};
+    const struct ow_message_dispatch *original = af_delivery_load(delivery, &storage, &loaded, cause);
+    bool written = original && write_letter(producer, &original->message, why, &bytes);
+    jg_buffer_deinit(&loaded);
+    struct letter *letter = written ? malloc(sizeof *letter) : NULL;
     if (letter) {
         *letter = (struct letter){{.lane = &producer->lane, .done = letter_done}, delivery};
         af_delivery_move(delivery, BURYING);
@@ -90,7 +93,7 @@ static bool publish(struct delivery *delivery, const struct ow_message *original
         jg_relay_publish(&letter->send, &bytes);
     }
     jg_buffer_deinit(&bytes);
-    return letter || jg_no_memory(cause);
+    return letter || (original && jg_no_memory(cause));
 }
 
 void af_dead_letter(struct delivery *delivery, struct jg_span why) {
@@ -110,7 +113,7 @@ void af_dead_letter(struct delivery *delivery, struct jg_span why) {
             fail(delivery, &cause);
     } else if (expired || receiver->info.browser) {
         af_delivery_move(delivery, CONSUMED);
-    } else if (!publish(delivery, message, why, &cause)) {
+    } else if (!publish(delivery, why, &cause)) {
         fail(delivery, &cause);
     }
 }

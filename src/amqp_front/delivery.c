@@ -4,6 +4,23 @@
 
 #include "receiver.h"
 
+enum {
+    LEAST_BULKY = 8 * 1024, /* Proton keeps a copy of a smaller message anyway */
+    PROTON_DELIVERY = 1024, /* about what Proton needs for an unsettled delivery, beside its last frame */
+};
+
+static bool is_spooled(const struct delivery *delivery) { return delivery->frame_size < delivery->size; }
+
+/* Adds the delivery to the connection's totals, or with -1 takes it out. */
+static void charge(const struct delivery *delivery, int direction) {
+    struct front *front = delivery->receiver->link.front;
+    size_t one = (size_t)direction, last_frame = delivery->size < JG_AMQP_FRAME ? delivery->size : JG_AMQP_FRAME;
+    front->held_count += one;
+    front->held_bytes += one * delivery->size;
+    front->held_memory += one * (sizeof *delivery + delivery->frame_size + PROTON_DELIVERY + last_frame);
+    if (delivery->size >= LEAST_BULKY && !is_spooled(delivery)) front->bulky_bytes += one * delivery->size;
+}
+
 /* Adds the delivery to the counts of its state, or with -1 takes it out. */
 static void account(const struct delivery *delivery, int direction) {
     struct receiver *receiver = delivery->receiver;
@@ -41,27 +58,51 @@ void af_delivery_move(struct delivery *delivery, enum delivery_state state) {
     if (state == CONSUMED) jg_list_append(&delivery->receiver->consumed, &delivery->queue);
 }
 
-bool af_delivery_park(struct receiver *receiver, struct jg_span frame, int64_t broker_sequence,
-                      struct jg_cause *cause) {
+/* Writes the dispatch to the spool, and to *headers what an acknowledgement needs of it. */
+static bool spool(struct front *front, const struct ow_message_dispatch *dispatch, struct jg_buffer *headers,
+                  uint64_t *offset) {
+    struct ow_command command = {.type = OW_MESSAGE_DISPATCH, .message_dispatch = *dispatch};
+    struct jg_cause cause;
+    command.message_dispatch.message.content = command.message_dispatch.message.properties = JG_ABSENT;
+    ow_encode(headers, front->broker.version, &command);
+    if (headers->failed || headers->size >= front->broker.frame.size) return false;
+    jg_buffer_consume(headers, sizeof(uint32_t)); /* the frame's length */
+    if (af_spool_put(&front->spool, front->broker.frame, offset, &cause)) return true;
+    if (!front->told_no_spool)
+        jg_log(JG_WARNING, front->connection->name, "keeping unsettled messages in memory: %s", cause.text);
+    front->told_no_spool = true;
+    return false;
+}
+
+bool af_delivery_park(struct receiver *receiver, const struct ow_message_dispatch *dispatch, struct jg_cause *cause) {
     struct front *front = receiver->link.front;
-    size_t size = sizeof(struct delivery) + frame.size;
-    struct delivery *delivery = malloc(size);
-    if (!delivery || !jg_quota_take(&front->connection->quota, size)) {
+    struct jg_span whole = front->broker.frame;
+    struct jg_buffer headers = {0};
+    uint64_t offset = 0;
+    bool spooled =
+        whole.size >= LEAST_BULKY && front->bulky_bytes >= BULKY_BYTES && spool(front, dispatch, &headers, &offset);
+    struct jg_span frame = spooled ? jg_buffer_span(&headers) : whole;
+    struct delivery *delivery = malloc(sizeof *delivery + frame.size);
+    bool kept = delivery && jg_quota_take(&front->connection->quota, sizeof *delivery + frame.size);
+    if (kept) {
+        *delivery = (struct delivery){.receiver = receiver,
+                                      .serial = ++receiver->last_serial,
+                                      .broker_sequence = dispatch->message.id.broker_sequence,
+                                      .size = whole.size,
+                                      .frame_size = frame.size,
+                                      .spooled_at = offset};
+        memcpy(delivery->frame, frame.at, frame.size);
+        jg_list_append(&receiver->deliveries, &delivery->member);
+        jg_list_append(&receiver->parked, &delivery->queue);
+        account(delivery, 1);
+        charge(delivery, 1);
+    } else {
         free(delivery);
-        return jg_fail(cause, JG_FAULT_LIMIT,
-                       "the gateway has no memory left for this connection's unsettled messages");
+        if (spooled) af_spool_drop(&front->spool, offset, whole.size);
     }
-    *delivery = (struct delivery){.receiver = receiver,
-                                  .serial = ++receiver->last_serial,
-                                  .broker_sequence = broker_sequence,
-                                  .size = frame.size};
-    memcpy(delivery->frame, frame.at, frame.size);
-    jg_list_append(&receiver->deliveries, &delivery->member);
-    jg_list_append(&receiver->parked, &delivery->queue);
-    account(delivery, 1);
-    front->held_count++;
-    front->held_bytes += frame.size;
-    return true;
+    jg_buffer_deinit(&headers);
+    return kept ||
+           jg_fail(cause, JG_FAULT_LIMIT, "the gateway has no memory left for this connection's unsettled messages");
 }
 
 void af_delivery_free(struct delivery *delivery) {
@@ -69,9 +110,10 @@ void af_delivery_free(struct delivery *delivery) {
     if (delivery->amqp) pn_delivery_set_context(delivery->amqp, NULL);
     leave_state(delivery);
     jg_list_remove(&delivery->member);
-    front->held_count--;
-    front->held_bytes -= delivery->size;
-    jg_quota_give(&front->connection->quota, sizeof *delivery + delivery->size);
+    charge(delivery, -1);
+    front->settled_at = front->connection->now;
+    if (is_spooled(delivery)) af_spool_drop(&front->spool, delivery->spooled_at, delivery->size);
+    jg_quota_give(&front->connection->quota, sizeof *delivery + delivery->frame_size);
     jg_span_free(delivery->rejection);
     free(delivery);
 }
@@ -79,9 +121,18 @@ void af_delivery_free(struct delivery *delivery) {
 const struct ow_message_dispatch *af_delivery_decode(const struct delivery *delivery, struct ow_command *storage) {
     struct jg_cause cause;
     int version = delivery->receiver->link.front->broker.version;
-    /* These very bytes were decoded when they arrived. */
-    if (!ow_decode(jg_span_of(delivery->frame, delivery->size), version, storage, &cause)) abort();
+    /* These very bytes were decoded when they arrived, or were encoded from such. */
+    if (!ow_decode(jg_span_of(delivery->frame, delivery->frame_size), version, storage, &cause)) abort();
     return &storage->message_dispatch;
+}
+
+const struct ow_message_dispatch *af_delivery_load(const struct delivery *delivery, struct ow_command *storage,
+                                                   struct jg_buffer *bytes, struct jg_cause *cause) {
+    const struct front *front = delivery->receiver->link.front;
+    if (!is_spooled(delivery)) return af_delivery_decode(delivery, storage);
+    bool loaded = af_spool_get(&front->spool, delivery->spooled_at, delivery->size, bytes, cause) &&
+                  ow_decode(jg_buffer_span(bytes), front->broker.version, storage, cause);
+    return loaded ? &storage->message_dispatch : NULL;
 }
 
 static bool translate(struct delivery *delivery, const struct ow_message_dispatch *dispatch, struct jg_buffer *out,
@@ -144,15 +195,21 @@ static bool offer(struct delivery *delivery, const struct ow_message_dispatch *d
 
 bool af_deliveries_offer(struct receiver *receiver, const struct ow_message_dispatch *first) {
     struct ow_command storage;
+    struct jg_cause cause;
     struct link *link = &receiver->link;
     struct jg_buffer *bytes = &link->front->connection->station->encoded;
     while (receiver->parked_count && !link->ending && !link->front->stopping_since && pn_link_credit(link->amqp) > 0) {
         if (!jg_engine_can_send(&link->front->engine, link->amqp)) return true;
         struct delivery *delivery = JG_FIRST(&receiver->parked, struct delivery, queue);
-        bool moved = offer(delivery, first ? first : af_delivery_decode(delivery, &storage), bytes);
+        struct jg_buffer loaded = {0};
+        const struct ow_message_dispatch *dispatch =
+            first ? first : af_delivery_load(delivery, &storage, &loaded, &cause);
+        bool waits = dispatch && !offer(delivery, dispatch, bytes);
+        if (!dispatch) af_link_fail(link, &cause);
         first = NULL;
         jg_buffer_clear(bytes);
-        if (!moved) return true;
+        jg_buffer_deinit(&loaded);
+        if (waits) return true;
     }
     return link->amqp && link->front->engine.slicing == link->amqp;
 }

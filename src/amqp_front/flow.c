@@ -17,6 +17,11 @@ enum {
 /* A queue pages in only so many messages (200 by default) each time that something wakes it. */
 enum { WAKE_AFTER = 32 };
 
+enum {
+    SETTLING_MS = 20, /* a client that has settled something this recently is expected to settle more */
+    SPOOL_SHARES = 8, /* a connection's spool may be this many times its memory */
+};
+
 static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 
 void af_flow_start(struct receiver *receiver) {
@@ -32,18 +37,39 @@ void af_flow_note_arrival(struct receiver *receiver, size_t size) {
 
 bool af_flow_is_full(const struct front *front) {
     const struct jg_limits *limits = af_limits(front);
-    return front->held_count >= limits->unacknowledged || front->held_bytes >= limits->connection_memory / 2;
+    return front->held_count >= limits->unacknowledged || front->held_memory >= limits->connection_memory / 2 ||
+           front->spool.size / SPOOL_SHARES >= limits->connection_memory;
+}
+
+/* Waiting for a client that keeps settling costs less than the spool. One that has stopped may be filling a batch. */
+static bool awaits_settling(const struct receiver *receiver) {
+    const struct front *front = receiver->link.front;
+    uint64_t due = front->settled_at + SETTLING_MS;
+    if (front->bulky_bytes < BULKY_BYTES / 2 || front->connection->now >= due || af_reads_copies(receiver) ||
+        pn_link_get_drain(receiver->link.amqp))
+        return false;
+    jg_connection_due(front->connection, due);
+    return true;
+}
+
+static void tell_full(struct front *front) {
+    if (front->told_full) return;
+    front->told_full = true;
+    jg_log(JG_WARNING, front->connection->name,
+           "the client has left %zu messages of %zu bytes unsettled, and gets no more until it settles some",
+           front->held_count, front->held_bytes);
 }
 
 /* How many more messages the broker may dispatch. */
 static size_t wanted(struct receiver *receiver) {
-    const struct front *front = receiver->link.front;
+    struct front *front = receiver->link.front;
     receiver->starved = false;
-    if (receiver->link.ending || front->stopping_since || receiver->overflowed) return 0;
-    if (af_flow_is_full(front)) {
-        receiver->starved = true;
-        return 0;
-    }
+    if (receiver->link.ending || front->stopping_since) return 0;
+    bool full = af_flow_is_full(front);
+    if (full) tell_full(front);
+    if (receiver->overflowed) return 0;
+    receiver->starved = full || awaits_settling(receiver);
+    if (receiver->starved) return 0;
     int credit = pn_link_credit(receiver->link.amqp);
     size_t room = smaller(credit > 0 ? (size_t)credit : 0, receiver->window);
     /* Reading ahead takes copies from nobody, and brokers discard a topic's messages for a subscriber that lags. */

@@ -8,6 +8,7 @@
 #include "jmsgate/openwire_peer.h"
 #include "jmsgate/relay.h"
 #include "jmsgate/table.h"
+#include "spool.h"
 
 /* A command that awaits the broker's response. */
 struct request;
@@ -57,7 +58,14 @@ struct front {
     struct jg_list links, woken_links, waiting_links;
     struct jg_list used_producers, idle_producers, open_transactions;
     size_t session_count, link_count, handle_count, idle_producer_count;
-    size_t held_count, held_bytes, parked_bytes; /* of deliveries; parked ones wait for credit or the socket */
+
+    /* Of deliveries. */
+    size_t held_count, held_bytes, parked_bytes; /* parked ones wait for credit or the socket */
+    size_t held_memory;                          /* what they cost here and in Proton */
+    size_t bulky_bytes;                          /* in memory, of those that are large enough for the spool */
+    struct spool spool;
+    uint64_t settled_at;
+    bool told_full, told_no_spool; /* in the log */
 };
 
 static inline const struct jg_limits *af_limits(const struct front *front) {
@@ -180,7 +188,7 @@ JG_CHECKED bool af_address_read(struct link *link, struct jg_span *options, stru
 JG_CHECKED bool af_name_check(struct jg_span name, struct jg_cause *cause);
 /* A wildcard or a composite: it stands for several destinations. */
 bool af_name_is_plural(struct jg_span name);
-/* The JMS side's name for a client's address, in the station's arena or the address itself. */
+/* The JMS side's name for one destination of a client's, in the station's arena or the address itself. */
 JG_CHECKED bool af_address_resolve(struct front *front, struct jg_destination address, struct jg_destination *out,
                                    struct jg_cause *cause);
 json_t *af_describe_destination(struct jg_destination destination);
@@ -225,13 +233,16 @@ JG_CHECKED bool af_envelope_open(struct front *front, const struct ow_message *w
 struct sender {
     struct link link;
     struct jg_inlet inlet;
-    struct producer *producer; /* NULL for an anonymous sender or a coordinator */
+    struct producer **legs; /* one for each destination in its address; none if it is anonymous or a coordinator */
+    size_t leg_count, authorised_legs;
     struct jg_list attaching, sends;
     size_t outstanding; /* transfers without an outcome */
     bool coordinator;
 };
 
 extern const struct link_ops af_sender_ops;
+/* Attaches the link if the broker has consented to all of its destinations, or else asks for the next. */
+void af_sender_authorise(struct sender *sender);
 /* Settles a transfer as accepted, or as rejected for `cause`. */
 void af_sender_settle(struct sender *sender, pn_delivery_t *transfer, const struct jg_cause *cause);
 

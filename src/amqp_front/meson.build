@@ -15,5 +15,6 @@ sources += files(
   'sasl.c',
   'sender.c',
   'source.c',
+  'spool.c',
   'transaction.c',
 )

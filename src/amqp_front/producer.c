@@ -77,7 +77,7 @@ static void registered(struct request *request, const struct jg_cause *cause) {
         if (cause)
             af_link_fail(&sender->link, cause);
         else
-            af_link_attach(&sender->link);
+            af_sender_authorise(sender);
     }
 }
 

@@ -73,7 +73,7 @@ static void take_message(struct receiver *receiver, const struct ow_message_disp
     af_flow_note_arrival(receiver, front->broker.frame.size);
     if (af_flow_is_full(front) && !af_reads_copies(receiver))
         receiver->overflowed = true;
-    else if (!af_delivery_park(receiver, front->broker.frame, dispatch->message.id.broker_sequence, &cause))
+    else if (!af_delivery_park(receiver, dispatch, &cause))
         overflow(receiver, &cause);
     /* At once, while its bytes are in the cache; a large one only when the frame that it came in has been freed. */
     else if (receiver->parked_count == 1 && receiver->subscribed && front->broker.frame.size < JG_HIGH_WATER)

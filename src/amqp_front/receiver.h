@@ -11,6 +11,9 @@ enum delivery_state {
     CONSUMED, /* its acknowledgement is due */
 };
 
+/* Past this many bytes of large dispatches in memory, further ones go to the spool. */
+enum { BULKY_BYTES = 16 * 1024 * 1024 };
+
 /* OpenWire cannot give one message back, so the dispatch is kept, to be offered again, until it is acknowledged. */
 struct delivery {
     struct receiver *receiver;
@@ -25,7 +28,9 @@ struct delivery {
     bool acknowledged;        /* in a transaction that is being committed */
     struct jg_span rejection; /* why it is to be dead-lettered */
     struct jg_claim receipt;
-    size_t size;
+    size_t size;         /* of the dispatch */
+    size_t frame_size;   /* less than `size` if the dispatch is in the spool, and `frame` holds only its headers */
+    uint64_t spooled_at; /* the offset there */
     uint8_t frame[];
 };
 
@@ -78,10 +83,14 @@ bool af_flow_is_full(const struct front *front);
 void af_flow_update(struct receiver *receiver);
 
 /* delivery.c */
-JG_CHECKED bool af_delivery_park(struct receiver *receiver, struct jg_span frame, int64_t broker_sequence,
+/* For the dispatch that the broker's peer has just decoded. */
+JG_CHECKED bool af_delivery_park(struct receiver *receiver, const struct ow_message_dispatch *dispatch,
                                  struct jg_cause *cause);
-/* The dispatch borrows from the delivery. */
+/* The dispatch, perhaps without content and properties. It borrows from the delivery. */
 const struct ow_message_dispatch *af_delivery_decode(const struct delivery *delivery, struct ow_command *storage);
+/* The whole dispatch, or NULL. It borrows from the delivery or from *bytes, an empty buffer that the caller frees. */
+const struct ow_message_dispatch *af_delivery_load(const struct delivery *delivery, struct ow_command *storage,
+                                                   struct jg_buffer *bytes, struct jg_cause *cause);
 /* Offers parked deliveries. True if the socket or the window, rather than credit, holds up the rest.
  * `first` is the first one's dispatch if the caller has it decoded, else NULL. */
 bool af_deliveries_offer(struct receiver *receiver, const struct ow_message_dispatch *first);

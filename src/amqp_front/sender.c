@@ -3,13 +3,19 @@
 
 #include "internal.h"
 
-enum { CREDIT = 1000, LEAST_TOP_UP = CREDIT / 4 };
+enum { CREDIT = 1000, LEAST_TOP_UP = CREDIT / 4, MAX_LEGS = JG_MAX_NAME / 2 };
 
+/* A transfer, which has an outcome once each of its destinations has. */
 struct send {
-    struct jg_send relayed;
     struct sender *sender;
     struct jg_list node;
     pn_delivery_t *transfer; /* NULL once the client's side of the link is over */
+    const struct jg_cause *failure;
+    size_t remaining, size;
+    struct leg {
+        struct jg_send relayed;
+        struct send *whole;
+    } legs[];
 };
 
 static struct sender *sender_of(struct link *link) { return JG_CONTAINER(link, struct sender, link); }
@@ -29,28 +35,61 @@ static void start_coordinator(struct sender *sender) {
     sender->coordinator = true;
 }
 
+/* Rules and the duplicate window take each destination of a composite by itself. One that is named twice counts once,
+ * as in ActiveMQ. Returns how many there are, or 0. */
+static size_t find_legs(struct front *front, struct jg_destination address, struct producer *legs[MAX_LEGS],
+                        struct jg_cause *cause) {
+    size_t count = 0;
+    for (struct jg_destination leg, destination; address.kind && count < MAX_LEGS && jg_next_leg(&address, &leg);) {
+        if (!af_address_resolve(front, leg, &destination, cause)) return 0;
+        legs[count] = af_producer_for(front, destination, cause);
+        if (!legs[count]) return 0;
+        size_t first = 0;
+        while (legs[first] != legs[count]) first++;
+        count += first == count;
+    }
+    if (!count)
+        jg_cause_set(cause, JG_FAULT_DESTINATION,
+                     "a message on a link without a target needs a usable address in `to`");
+    return count;
+}
+
+static bool hold_legs(struct sender *sender, struct jg_cause *cause) {
+    struct producer *legs[MAX_LEGS];
+    size_t count = find_legs(sender->link.front, sender->link.address, legs, cause);
+    if (!count) return false;
+    sender->legs = calloc(count, sizeof(struct producer *));
+    if (!sender->legs) return jg_no_memory(cause);
+    for (size_t i = 0; i < count; i++) af_producer_hold(sender->legs[i] = legs[i]);
+    sender->leg_count = count;
+    return true;
+}
+
+void af_sender_authorise(struct sender *sender) {
+    for (; sender->authorised_legs < sender->leg_count; sender->authorised_legs++) {
+        struct producer *producer = sender->legs[sender->authorised_legs];
+        if (producer->lane.state == JG_LANE_OPEN) continue;
+        jg_list_append(&producer->attaching, &sender->attaching);
+        jg_lane_open(&producer->lane);
+        return;
+    }
+    af_link_attach(&sender->link);
+}
+
 static bool start(struct link *link, struct jg_cause *cause) {
     struct sender *sender = sender_of(link);
     struct jg_span options;
-    struct jg_destination destination;
     pn_link_set_max_message_size(link->amqp, max_message_size(link->front));
     if (pn_terminus_get_type(pn_link_remote_target(link->amqp)) == PN_COORDINATOR) start_coordinator(sender);
     if (!af_address_read(link, &options, cause)) return false;
     if (options.size)
         return jg_fail(cause, JG_FAULT_UNSUPPORTED, "a target address takes no options: '%.*s'", JG_SHOW(options));
-    if (link->address.kind) {
-        if (!af_address_resolve(link->front, link->address, &destination, cause)) return false;
-        sender->producer = af_producer_for(link->front, destination, cause);
-        if (!sender->producer) return false;
-        af_producer_hold(sender->producer);
-    }
+    if (link->address.kind && !hold_legs(sender, cause)) return false;
     /* A link that creates a node is mostly there just to keep it alive, so its producer waits for a first send. */
-    if (!sender->producer || link->owns_node || sender->producer->lane.state == JG_LANE_OPEN) {
+    if (link->owns_node)
         af_link_attach(link);
-    } else {
-        jg_list_append(&sender->producer->attaching, &sender->attaching);
-        jg_lane_open(&sender->producer->lane);
-    }
+    else
+        af_sender_authorise(sender);
     return true;
 }
 
@@ -63,54 +102,85 @@ void af_sender_settle(struct sender *sender, pn_delivery_t *transfer, const stru
     if (cause && presettled) af_link_fail(&sender->link, cause);
 }
 
-static void send_done(struct jg_send *relayed, const struct jg_cause *cause) {
-    struct send *send = JG_CONTAINER(relayed, struct send, relayed);
+static void count_down(struct send *send, const struct jg_cause *cause) {
     struct sender *sender = send->sender;
+    if (--send->remaining) {
+        if (cause && !send->failure) send->failure = jg_cause_copy(cause);
+        return;
+    }
     jg_list_remove(&send->node);
     sender->outstanding--;
-    jg_quota_give(&sender->link.front->connection->quota, sizeof *send);
-    if (send->transfer) af_sender_settle(sender, send->transfer, cause);
+    jg_quota_give(&sender->link.front->connection->quota, send->size);
+    if (send->transfer) af_sender_settle(sender, send->transfer, send->failure ? send->failure : cause);
+    if (send->failure) jg_cause_free(send->failure);
     free(send);
     af_link_wake(&sender->link);
 }
 
-/* Reads the message into the station, and finds the producer for its destination. */
-static struct producer *translate(struct sender *sender, struct jg_span bytes, struct jg_cause *cause) {
-    struct front *front = sender->link.front;
-    struct jg_message *message = &front->connection->station->message;
-    struct jg_translation how = af_translation(front);
-    struct jg_destination destination;
-
-    if (!jg_message_read_amqp(message, bytes, sender->link.address, &how, cause)) return NULL;
-    if (sender->producer) return sender->producer;
-    if (!message->destination.kind) {
-        jg_cause_set(cause, JG_FAULT_DESTINATION,
-                     "a message on a link without a target needs a usable address in `to`");
-        return NULL;
-    }
-    return af_address_resolve(front, message->destination, &destination, cause)
-               ? af_producer_for(front, destination, cause)
-               : NULL;
+static void leg_done(struct jg_send *relayed, const struct jg_cause *cause) {
+    count_down(JG_CONTAINER(relayed, struct leg, relayed)->whole, cause);
 }
 
-static bool send_now(struct sender *sender, struct producer *producer, pn_delivery_t *transfer,
-                     struct jg_cause *cause) {
+/* A transfer's message on its way into the relay. */
+struct intake {
+    struct sender *sender;
+    struct jg_span bytes;
+    struct producer **legs;
+    size_t leg_count;
+};
+
+/* Into the station's message. */
+static bool read_message(const struct intake *intake, struct jg_cause *cause) {
+    struct link *link = &intake->sender->link;
+    struct jg_translation how = af_translation(link->front);
+    return jg_message_read_amqp(&link->front->connection->station->message, intake->bytes, link->address, &how, cause);
+}
+
+/* Rules change a message, so it is read anew for each leg after the first. NULL for a failure, which is counted. */
+static struct jg_lane *prepare_leg(const struct intake *intake, size_t index, struct jg_cause *cause) {
+    struct jg_lane *lane = &intake->legs[index]->lane;
+    if ((!index || read_message(intake, cause)) && (jg_lane_refresh(lane) || jg_no_memory(cause))) return lane;
+    jg_relay_count_refusal(lane->relay, lane->destination.name, cause);
+    return NULL;
+}
+
+static bool send_now(const struct intake *intake, pn_delivery_t *transfer, struct jg_cause *cause) {
+    struct sender *sender = intake->sender;
     struct jg_connection *connection = sender->link.front->connection;
-    struct send *send = malloc(sizeof *send);
-    if (!send || !jg_quota_take(&connection->quota, sizeof *send)) {
+    size_t size = sizeof(struct send) + intake->leg_count * sizeof(struct leg);
+    struct send *send = malloc(size);
+    if (!send || !jg_quota_take(&connection->quota, size)) {
         free(send);
-        return jg_no_memory(cause);
+        (void)jg_no_memory(cause);
+        jg_relay_count_refusal(&sender->link.front->relay, sender->link.address.name, cause);
+        return false;
     }
-    send->relayed.lane = &producer->lane;
-    send->relayed.done = send_done;
-    send->relayed.producer = NULL;
-    send->relayed.patient = pn_delivery_settled(transfer);
-    send->sender = sender;
-    send->transfer = transfer;
-    send->node = (struct jg_list){0};
+    *send = (struct send){.sender = sender, .transfer = transfer, .remaining = 1, .size = size};
     jg_list_append(&sender->sends, &send->node);
     sender->outstanding++;
-    jg_relay_send(&send->relayed, &connection->station->message);
+    bool sent = true;
+    for (size_t i = 0; i < intake->leg_count; i++) {
+        struct leg *leg = &send->legs[i];
+        leg->relayed.lane = prepare_leg(intake, i, cause);
+        sent = leg->relayed.lane;
+        if (!sent) break;
+        leg->whole = send;
+        leg->relayed.done = leg_done;
+        leg->relayed.producer = NULL;
+        leg->relayed.patient = pn_delivery_settled(transfer);
+        send->remaining++;
+        jg_relay_send(&leg->relayed, &connection->station->message);
+    }
+    count_down(send, sent ? NULL : cause);
+    return true;
+}
+
+static bool enlist(const struct intake *intake, struct transaction *transaction, struct jg_cause *cause) {
+    struct jg_message *message = &transaction->front->connection->station->message;
+    for (size_t i = 0; i < intake->leg_count; i++) {
+        struct jg_lane *lane = prepare_leg(intake, i, cause);
+        if (!lane || !jg_commit_add(&transaction->commit, lane, message, cause)) return false;
+    }
     return true;
 }
 
@@ -119,26 +189,27 @@ static void take_message(struct sender *sender, pn_delivery_t *transfer, bool wh
     struct jg_span transaction_id;
     (void)jg_delivery_outcome(transfer, &transaction_id);
     struct transaction *transaction = transaction_id.at ? af_transaction_find(front, transaction_id, cause) : NULL;
-    struct producer *producer = NULL;
-    if (whole && (transaction || !transaction_id.at))
-        producer = translate(sender, jg_buffer_span(&front->engine.received), cause);
-    if (producer && !jg_lane_refresh(&producer->lane)) {
-        producer = NULL;
-        (void)jg_no_memory(cause);
+    struct producer *addressed[MAX_LEGS];
+    struct intake intake = {sender, jg_buffer_span(&front->engine.received), sender->legs, sender->leg_count};
+    bool taken = whole && (transaction || !transaction_id.at) && read_message(&intake, cause);
+    if (taken && !intake.leg_count) {
+        intake.legs = addressed;
+        intake.leg_count = find_legs(front, front->connection->station->message.destination, addressed, cause);
+        taken = intake.leg_count;
     }
-    if (producer && transaction) {
-        if (jg_commit_add(&transaction->commit, &producer->lane, &front->connection->station->message, cause)) {
-            jg_delivery_update_in(transfer, transaction_id, PN_ACCEPTED);
-            pn_delivery_settle(transfer);
-            return;
-        }
-    } else if (producer && send_now(sender, producer, transfer, cause)) {
-        return;
-    } else {
-        jg_relay_count_refusal(&front->relay, sender->link.address.name, cause);
+    if (!taken) jg_relay_count_refusal(&front->relay, sender->link.address.name, cause);
+
+    /* The engine's bytes are freed as soon as a large message goes out, and further legs need them. */
+    struct jg_buffer kept = intake.leg_count > 1 ? jg_buffer_move(&front->engine.received) : (struct jg_buffer){0};
+    taken = taken && (transaction ? enlist(&intake, transaction, cause) : send_now(&intake, transfer, cause));
+    jg_buffer_deinit(&kept);
+    if (!taken) {
         if (transaction) jg_commit_spoil(&transaction->commit, cause);
+        af_sender_settle(sender, transfer, cause);
+    } else if (transaction) {
+        jg_delivery_update_in(transfer, transaction_id, PN_ACCEPTED);
+        pn_delivery_settle(transfer);
     }
-    af_sender_settle(sender, transfer, cause);
 }
 
 static void take_transfer(struct link *link, pn_delivery_t *transfer) {
@@ -200,7 +271,8 @@ static void deinit(struct link *link) {
     struct sender *sender = sender_of(link);
     jg_list_remove(&sender->attaching);
     jg_inlet_deinit(&link->front->engine, &sender->inlet);
-    if (sender->producer) af_producer_let_go(sender->producer);
+    for (size_t i = 0; i < sender->leg_count; i++) af_producer_let_go(sender->legs[i]);
+    free(sender->legs);
 }
 
 const struct link_ops af_sender_ops = {

@@ -68,14 +68,15 @@ static bool read_filters(pn_data_t *filters, struct ow_consumer_info *info, stru
 }
 
 struct renaming {
-    const struct jg_plan *plan;
+    struct jg_rules *rules;
+    struct jg_destination destination;
     bool changed;
 };
 
 static bool write_identifier(void *context, struct jg_span identifier, struct jg_buffer *out) {
     struct renaming *renaming = context;
     struct jg_span source;
-    bool known = jg_plan_source_name(renaming->plan, JG_TO_AMQP, identifier, &source);
+    bool known = jg_rules_source_name(renaming->rules, renaming->destination, JG_TO_AMQP, identifier, &source);
     renaming->changed |= !known || !jg_span_equal(source, identifier);
     if (!known || !source.size) return false;
     /* ActiveMQ's selectors have no way to quote a name. */
@@ -90,14 +91,16 @@ static bool write_identifier(void *context, struct jg_span identifier, struct jg
 
 /* A selector names properties as the client sees them, after the rules; the broker sees them before. Where no rule
  * interferes it goes to the broker as it is, to be judged there. */
-static bool set_selector(struct receiver *receiver, struct jg_span text, struct jg_cause *cause) {
+static bool set_selector(struct receiver *receiver, struct jg_destination destination, struct jg_span text,
+                         struct jg_cause *cause) {
     if (!text.size) return true;
     if (text.size > MAX_SELECTOR || !jg_utf8_valid(text))
         return jg_fail(cause, JG_FAULT_SELECTOR, "the selector is longer than %d bytes, or is not UTF-8", MAX_SELECTOR);
-    struct renaming renaming = {jg_feed_plan(&receiver->feed), false};
-    struct jg_selector *selector = renaming.plan ? jg_selector_new(text, cause) : NULL;
+    struct renaming renaming = {receiver->link.front->connection->station->rules, destination, false};
+    struct jg_selector *selector = jg_selector_new(text, cause);
+    if (!selector) return false;
     struct jg_buffer filter = {0};
-    bool whole = selector && jg_selector_write_filter(selector, write_identifier, &renaming, &filter);
+    bool whole = jg_selector_write_filter(selector, write_identifier, &renaming, &filter);
     jg_selector_free(selector);
     bool usable = !renaming.changed || (whole && !filter.failed && filter.size <= MAX_SELECTOR);
     text = jg_arena_copy(&receiver->arena, renaming.changed ? jg_buffer_span(&filter) : text);
@@ -105,7 +108,8 @@ static bool set_selector(struct receiver *receiver, struct jg_span text, struct 
     if (!usable)
         return jg_fail(
             cause, JG_FAULT_SELECTOR,
-            "the selector uses a property that a rule sets, drops or changes, so the broker cannot judge it");
+            "the selector uses a property that a rule sets, drops or changes, or renames for only some of the "
+            "source's messages, so the broker cannot judge it");
     return (text.at && jg_utf8_to_java(text, &receiver->arena, &receiver->info.selector)) || jg_no_memory(cause);
 }
 
@@ -144,6 +148,39 @@ static bool start_feed(struct receiver *receiver, struct jg_destination destinat
            jg_no_memory(cause);
 }
 
+/* One OpenWire consumer serves destinations of one kind: the broker would ignore the others. */
+static bool check_leg(const struct front *front, struct jg_destination leg, enum jg_kind kind, struct jg_cause *cause) {
+    if (leg.kind != kind)
+        return jg_fail(cause, JG_FAULT_UNSUPPORTED,
+                       "a composite source cannot mix queues, topics and temporary destinations: use a link for each");
+    return !jg_kind_is_temporary(kind) || jg_span_starts(leg.name, jg_span_text(front->id)) ||
+           jg_fail(cause, JG_FAULT_DENIED,
+                   "only the connection that created a temporary destination may receive from it");
+}
+
+/* The JMS side's name for the source, leg by leg, in the receiver's arena. */
+static bool resolve_source(struct receiver *receiver, struct jg_destination *out, struct jg_cause *cause) {
+    struct front *front = receiver->link.front;
+    struct jg_destination rest = receiver->link.address;
+    struct jg_buffer name = {0};
+    bool sound = true;
+    out->kind = JG_NOWHERE;
+    for (struct jg_destination leg; sound && jg_next_leg(&rest, &leg);) {
+        struct jg_destination resolved;
+        sound = af_address_resolve(front, leg, &resolved, cause);
+        if (!sound) break;
+        if (out->kind)
+            jg_write_u8(&name, ',');
+        else
+            out->kind = resolved.kind;
+        jg_write_span(&name, resolved.name);
+        sound = check_leg(front, resolved, out->kind, cause);
+    }
+    out->name = name.failed ? JG_ABSENT : jg_arena_copy(&receiver->arena, jg_buffer_span(&name));
+    jg_buffer_deinit(&name);
+    return sound && (out->name.at || jg_no_memory(cause)) && af_name_check(out->name, cause);
+}
+
 bool af_source_read(struct receiver *receiver, struct jg_cause *cause) {
     struct link *link = &receiver->link;
     struct ow_consumer_info *info = &receiver->info;
@@ -157,20 +194,16 @@ bool af_source_read(struct receiver *receiver, struct jg_cause *cause) {
     if (jg_data_has_symbol(pn_terminus_capabilities(source), "shared"))
         return jg_fail(cause, JG_FAULT_UNSUPPORTED, "OpenWire has no shared subscriptions: use a virtual topic");
 
-    struct jg_span after_owner = link->address.name;
-    if (jg_kind_is_temporary(link->address.kind) && !jg_span_skip(&after_owner, jg_span_text(link->front->id)))
-        return jg_fail(cause, JG_FAULT_DENIED,
-                       "only the connection that created a temporary destination may receive from it");
-    bool topic = jg_kind_is_topic(link->address.kind);
+    if (!resolve_source(receiver, &destination, cause)) return false;
+    /* A rule may give a topic a queue's address, or the reverse. */
+    bool topic = jg_kind_is_topic(link->address.kind) || jg_kind_is_topic(destination.kind);
     info->browser = !topic && pn_terminus_get_distribution_mode(source) == PN_DIST_MODE_COPY;
     pn_terminus_set_distribution_mode(pn_link_source(link->amqp),
                                       topic || info->browser ? PN_DIST_MODE_COPY : PN_DIST_MODE_MOVE);
-    link->durable = link->address.kind == JG_TOPIC && pn_terminus_get_durability(source) != PN_NONDURABLE;
+    link->durable = link->address.kind == JG_TOPIC && destination.kind == JG_TOPIC &&
+                    pn_terminus_get_durability(source) != PN_NONDURABLE;
     if (link->durable && !name_subscription(receiver, cause)) return false;
 
-    if (!af_address_resolve(link->front, link->address, &destination, cause)) return false;
-    destination.name = jg_arena_copy(&receiver->arena, destination.name);
-    if (!destination.name.at || !jg_destination_to_openwire(destination, &receiver->arena, &info->destination))
-        return jg_no_memory(cause);
-    return start_feed(receiver, destination, cause) && set_selector(receiver, selector, cause);
+    if (!jg_destination_to_openwire(destination, &receiver->arena, &info->destination)) return jg_no_memory(cause);
+    return start_feed(receiver, destination, cause) && set_selector(receiver, destination, selector, cause);
 }

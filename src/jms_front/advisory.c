@@ -6,7 +6,7 @@ static const char *const topics[] = {
 
 unsigned advisory_kinds(struct jg_destination topic) {
     unsigned kinds = 0;
-    for (struct jg_destination part; next_part(&topic, &part);) {
+    for (struct jg_destination part; jg_next_leg(&topic, &part);) {
         enum jg_kind kind = jg_span_is(part.name, topics[JG_TEMP_QUEUE]) ? JG_TEMP_QUEUE : JG_TEMP_TOPIC;
         if (part.kind != JG_TOPIC || !jg_span_is(part.name, topics[kind])) return 0;
         kinds |= 1U << kind;

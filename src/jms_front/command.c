@@ -23,20 +23,6 @@ bool read_destination(struct front *front, struct ow_destination wire, struct jg
            jg_fail(cause, JG_FAULT_DESTINATION, "the destination's name is empty or not valid text");
 }
 
-static struct jg_span trim(struct jg_span text) {
-    while (text.size && text.at[0] <= ' ') text = jg_span_after(text, 1);
-    while (text.size && text.at[text.size - 1] <= ' ') text.size--;
-    return text;
-}
-
-bool next_part(struct jg_destination *rest, struct jg_destination *part) {
-    for (struct jg_span name; jg_span_split(&rest->name, ',', &name);) {
-        *part = jg_destination_parse(trim(name), rest->kind);
-        if (part->name.size) return true;
-    }
-    return false;
-}
-
 static bool handle_nothing(struct front *front, const struct ow_command *command, struct jg_cause *cause) {
     (void)cause;
     answer(front, reply_to(command), NULL);

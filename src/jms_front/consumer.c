@@ -193,7 +193,7 @@ static bool add_sources(struct consumer *consumer, struct jg_cause *cause) {
     struct jg_destination rest = consumer->destination;
     /* A durable subscription is one thing on the broker, however many topics it names. */
     if (consumer->subscription.size) return source_add(consumer, rest, cause);
-    for (struct jg_destination part; next_part(&rest, &part);)
+    for (struct jg_destination part; jg_next_leg(&rest, &part);)
         if (!source_add(consumer, part, cause)) return false;
     return consumer->opening || jg_fail(cause, JG_FAULT_DESTINATION, "the destination's name is empty");
 }

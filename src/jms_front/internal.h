@@ -158,8 +158,6 @@ JG_CHECKED bool check_room(const struct front *front, const struct jg_table *tab
 JG_CHECKED bool read_text(struct front *front, struct jg_span wire, struct jg_span *text, struct jg_cause *cause);
 JG_CHECKED bool read_destination(struct front *front, struct ow_destination wire, struct jg_destination *out,
                                  struct jg_cause *cause);
-/* Takes the next part of a composite destination, or all of a simple one. */
-bool next_part(struct jg_destination *rest, struct jg_destination *part);
 
 /* session.c */
 /* Makes the session if it is new: a client need not announce one. */

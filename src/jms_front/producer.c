@@ -137,7 +137,7 @@ bool answer_when_open(struct front *front, struct jg_destination destination, st
     bool started = true;
     size_t count = 0;
     /* A temporary destination needs no right, and its link opens while the first send is on its way. */
-    for (struct jg_destination part; started && next_part(&destination, &part);)
+    for (struct jg_destination part; started && jg_next_leg(&destination, &part);)
         started = jg_kind_is_temporary(part.kind) || await_open(first, part, count++, cause);
     part_done(first, started ? NULL : cause);
     return true;
@@ -276,7 +276,7 @@ static bool send_message(struct front *front, const struct ow_command *command, 
            (part.producer || jg_fail(cause, JG_FAULT_STATE, "the producer is closed")) &&
            read_destination(front, wire->destination, &destination, cause);
     if (!sent) jg_relay_count_refusal(&front->relay, wire->destination.name, cause);
-    for (; sent && next_part(&destination, &part.destination); part.index++)
+    for (; sent && jg_next_leg(&destination, &part.destination); part.index++)
         sent = send_part(first, wire, &part, cause);
     if (sent && !part.index) sent = jg_fail(cause, JG_FAULT_DESTINATION, "the destination's name is empty");
 

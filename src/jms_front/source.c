@@ -116,7 +116,7 @@ static bool feed_init(struct source *source) {
 static bool check_rewriting(struct front *front, struct jg_destination destination, struct jg_cause *cause) {
     const struct jg_rules *rules = front->connection->station->rules;
     bool composite = memchr(destination.name.at, ',', destination.name.size);
-    for (struct jg_destination part, target; next_part(&destination, &part);) {
+    for (struct jg_destination part, target; jg_next_leg(&destination, &part);) {
         if (jg_is_pattern(part.name) && !jg_rules_check_wildcard(rules, part, cause)) return false;
         if (!composite) continue;
         if (!jg_rules_rewrite(rules, JG_TO_AMQP, part, &front->arena, &target)) return jg_no_memory(cause);

@@ -19,6 +19,20 @@ struct jg_destination jg_destination_parse(struct jg_span text, enum jg_kind oth
     return (struct jg_destination){otherwise, text};
 }
 
+static struct jg_span trim(struct jg_span text) {
+    while (text.size && text.at[0] <= ' ') text = jg_span_after(text, 1);
+    while (text.size && text.at[text.size - 1] <= ' ') text.size--;
+    return text;
+}
+
+bool jg_next_leg(struct jg_destination *rest, struct jg_destination *leg) {
+    for (struct jg_span name; jg_span_split(&rest->name, ',', &name);) {
+        *leg = jg_destination_parse(trim(name), rest->kind);
+        if (leg->name.size) return true;
+    }
+    return false;
+}
+
 bool jg_destination_from_openwire(struct ow_destination wire, struct jg_arena *arena, struct jg_destination *out) {
     *out = (struct jg_destination){JG_NOWHERE, JG_ABSENT};
     if (wire.type < OW_QUEUE || wire.type > OW_TEMP_TOPIC) return wire.type == OW_NULL;

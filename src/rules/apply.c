@@ -102,7 +102,7 @@ static bool rule_edits(const struct rule *rule, enum jg_direction direction, str
     return false;
 }
 
-static bool rule_moves(const struct rule *rule, struct jg_field field) {
+bool jg_rule_moves(const struct rule *rule, struct jg_field field) {
     for (const struct move *move = rule->moves; move < rule->moves + rule->move_count; move++)
         if (jg_span_equal(move->side[0].name, field.name) || jg_span_equal(move->side[1].name, field.name)) return true;
     return false;
@@ -125,7 +125,7 @@ static bool may_change(const struct jg_plan *plan, enum jg_direction direction, 
         const struct rule *rule = plan->candidates[i];
         if (!rule_goes(rule->directions, direction)) continue;
         if (rule_edits(rule, direction, direction == JG_TO_AMQP ? from : to)) return true;
-        if (rule_is_conditional(rule) && (rule_moves(rule, from) || rule_moves(rule, to))) return true;
+        if (rule_is_conditional(rule) && (jg_rule_moves(rule, from) || jg_rule_moves(rule, to))) return true;
         struct settings settings = {.defaults.priority = UNCHOSEN_PRIORITY};
         jg_settings_override(&settings, rule, SECTION_DEFAULTS);
         if (rule_goes(rule->one_way, direction) && has_default(&settings.defaults, from)) return true;

@@ -68,9 +68,13 @@ static void plan_course(struct jg_plan *plan, enum jg_direction direction, void 
 }
 
 struct jg_plan *jg_plan_new(struct jg_rules *rules, struct jg_destination destination) {
+    return jg_plan_of(rules, destination, jg_rule_covers);
+}
+
+struct jg_plan *jg_plan_of(struct jg_rules *rules, struct jg_destination destination, rule_test *takes) {
     size_t count = 0, moves = 0;
     for (const struct rule *rule = rules->first; rule; rule = rule->next) {
-        if (!jg_rule_covers(rule, destination)) continue;
+        if (!takes(rule, destination)) continue;
         count++;
         moves += rule->move_count;
     }
@@ -80,7 +84,7 @@ struct jg_plan *jg_plan_new(struct jg_rules *rules, struct jg_destination destin
     plan->rules = jg_rules_ref(rules);
     plan->move_count = moves;
     for (const struct rule *rule = rules->first; rule && plan->count < count; rule = rule->next)
-        if (jg_rule_covers(rule, destination)) plan->candidates[plan->count++] = rule;
+        if (takes(rule, destination)) plan->candidates[plan->count++] = rule;
     for (enum jg_direction direction = 0; direction < JG_DIRECTIONS; direction++)
         plan_course(plan, direction, (char *)(plan->candidates + count) + direction * size);
     return plan;

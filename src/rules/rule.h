@@ -146,3 +146,9 @@ enum jg_class jg_rule_body_class(const struct body_settings *settings, const str
 JG_CHECKED bool jg_json_write_body(struct jg_message *message, struct jg_cause *cause);
 /* Makes a body of JSON a map or a stream. Leaves the message as it is if that would lose something. */
 JG_CHECKED bool jg_json_read_body(struct jg_message *message, enum jg_class class, struct jg_cause *cause);
+
+typedef bool rule_test(const struct rule *rule, struct jg_destination destination);
+/* The plan of the rules that `takes` chooses. */
+struct jg_plan *jg_plan_of(struct jg_rules *rules, struct jg_destination destination, rule_test *takes);
+/* Whether a `rename` or `move` of the rule names the field, on either side. */
+bool jg_rule_moves(const struct rule *rule, struct jg_field field);

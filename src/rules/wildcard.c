@@ -1,4 +1,4 @@
-/* A consumer's wildcard becomes one address, so the address rules must treat all of its destinations alike. */
+/* A consumer's wildcard becomes one address and one filter, so the rules must treat all of its destinations alike. */
 #include "jmsgate/wildcard.h"
 
 #include "rule.h"
@@ -38,12 +38,11 @@ static bool wildcards_are_whole(struct jg_span name) {
 }
 
 /* Spells a rule's pattern or its address with the pattern's own wildcards. */
-static struct jg_span spell(const struct pattern *which, const struct rule *rule, struct jg_buffer *out) {
+static struct jg_span spell(const struct pattern *which, const struct pattern *pattern, struct jg_buffer *out) {
     struct jg_span captures[MAX_CAPTURES];
-    for (int i = 0; i < MAX_CAPTURES; i++)
-        captures[i] = i == rule->destinations->rest ? JG_LITERAL(">") : JG_LITERAL("*");
+    for (int i = 0; i < MAX_CAPTURES; i++) captures[i] = i == pattern->rest ? JG_LITERAL(">") : JG_LITERAL("*");
     jg_buffer_clear(out);
-    (void)jg_pattern_fill(which, rule->destinations, captures, out);
+    (void)jg_pattern_fill(which, pattern, captures, out);
     return jg_buffer_span(out);
 }
 
@@ -54,7 +53,7 @@ static const struct rule *find_conflict(const struct jg_rules *rules, struct jg_
     bool rewritten = target.kind != wildcard.kind || !jg_span_equal(target.name, wildcard.name);
     for (const struct rule *rule = rules->first; rule; rule = rule->next) {
         if (!rule->address || (rule->destinations->kind && rule->destinations->kind != wildcard.kind)) continue;
-        struct jg_span pattern = spell(rule->destinations, rule, text);
+        struct jg_span pattern = spell(rule->destinations, rule->destinations, text);
         if (!overlap(pattern, wildcard.name)) continue;
         if (jg_wildcard_covers(pattern, wildcard.name)) {
             conflict = rule->address->encoded || wildcards_are_whole(target.name) ? NULL : rule;
@@ -62,7 +61,7 @@ static const struct rule *find_conflict(const struct jg_rules *rules, struct jg_
         }
         bool stays_within = !rewritten && jg_wildcard_covers(wildcard.name, pattern) && !rule->address->encoded &&
                             (!rule->address->kind || rule->address->kind == wildcard.kind) &&
-                            jg_wildcard_covers(wildcard.name, spell(rule->address, rule, text));
+                            jg_wildcard_covers(wildcard.name, spell(rule->address, rule->destinations, text));
         if (!stays_within) conflict = rule;
     }
     return conflict;
@@ -85,4 +84,55 @@ bool jg_rules_check_wildcard(const struct jg_rules *rules, struct jg_destination
     jg_buffer_deinit(&text);
     jg_arena_deinit(&arena);
     return sound;
+}
+
+/* Whether one of the rule's patterns stands in `relation` to a wildcard. Without memory it is `in_doubt`. */
+static bool has_pattern(const struct rule *rule, struct jg_destination wildcard,
+                        bool (*relation)(struct jg_span pattern, struct jg_span name), bool in_doubt) {
+    if (!has(wildcard.name, '*') && !has(wildcard.name, '>')) return jg_rule_covers(rule, wildcard);
+    struct jg_buffer text = {0};
+    bool found = !rule->destination_count;
+    for (size_t i = 0; i < rule->destination_count && !found; i++) {
+        const struct pattern *pattern = &rule->destinations[i];
+        if (pattern->kind && pattern->kind != wildcard.kind) continue;
+        struct jg_span spelled = spell(pattern, pattern, &text);
+        found = text.failed ? in_doubt : relation(spelled, wildcard.name);
+    }
+    jg_buffer_deinit(&text);
+    return found;
+}
+
+static bool covers_all(const struct rule *rule, struct jg_destination wildcard) {
+    return has_pattern(rule, wildcard, jg_wildcard_covers, false);
+}
+
+static bool covers_some(const struct rule *rule, struct jg_destination wildcard) {
+    return has_pattern(rule, wildcard, overlap, true);
+}
+
+static bool leg_source_name(struct jg_rules *rules, struct jg_destination leg, enum jg_direction direction,
+                            struct jg_span seen, struct jg_span *source) {
+    struct jg_plan *certain = jg_plan_of(rules, leg, covers_all), *possible = jg_plan_of(rules, leg, covers_some);
+    bool known = certain && possible && jg_plan_source_name(possible, direction, seen, source) &&
+                 jg_plan_source_name(certain, direction, seen, source);
+    for (size_t i = 0; known && i < possible->count; i++) {
+        const struct rule *rule = possible->candidates[i];
+        bool moves = jg_rule_moves(rule, jg_field_named(seen)) || jg_rule_moves(rule, jg_field_named(*source));
+        known = !moves || !rule_goes(rule->directions, direction) || covers_all(rule, leg);
+    }
+    jg_plan_free(certain);
+    jg_plan_free(possible);
+    return known;
+}
+
+bool jg_rules_source_name(struct jg_rules *rules, struct jg_destination destination, enum jg_direction direction,
+                          struct jg_span seen, struct jg_span *source) {
+    *source = JG_ABSENT;
+    for (struct jg_destination leg; jg_next_leg(&destination, &leg);) {
+        struct jg_span name;
+        if (!leg_source_name(rules, leg, direction, seen, &name) || (source->at && !jg_span_equal(name, *source)))
+            return false;
+        *source = name;
+    }
+    return source->at;
 }

@@ -1,5 +1,7 @@
 """AMQP clients on an OpenWire broker: topics, subscriptions, filters, browsing and dynamic nodes."""
 
+from functools import partial
+
 import pytest
 from proton import Delivery, Described, Endpoint, Terminus, symbol, ulong
 from proton.reactor import Container, Copy, DurableSubscription, Filter, Selector
@@ -96,12 +98,35 @@ def test_selector_sees_properties_as_the_rules_leave_them(openwire_broker, start
 
 
 @on_one_activemq
+def test_rules_hold_for_each_destination_of_a_wildcard_or_composite(openwire_broker, start_gateway, direct, queue):
+    rules = [
+        {"match": {"destination": f"queue://{queue}.>"}, "properties": {"rename": {"tenantId": "tenant"}}},
+        {"match": {"destination": f"queue://{queue}.b.1"}, "properties": {"rename": {"zoneId": "zone"}}},
+        {"match": {"destination": f"queue://{queue}.b.1"}, "address": f"queue://{queue}-alias"},
+    ]
+    with ManualClient(start_gateway(openwire_broker.openwire_url, rules=rules).url) as client:
+        for source, name in ((f"{queue}.a.*", "a.1"), (f"{queue}.c,{queue}-alias", "b.1")):
+            for tenant in "xy":
+                direct.send(f"{queue}.{name}", tenant, {"tenantId": tenant})
+            assert contents(client.inbox(source, Selector("tenant = 'y'")).fetch(1)) == ["y"]
+        for source, selector in (
+            (f"{queue}.b.*", "zone = 1"),
+            (f"{queue}.b.*", "zoneId = 1"),
+            (f"{queue}.c,{queue}-other", "tenant = 'y'"),
+            (queue, "REGEX('y', tenant)"),
+        ):
+            assert refusal(partial(client.inbox, source, Selector(selector))).name == "amqp:invalid-field"
+        assert client.inbox(f"{queue}.d.*", Selector("zone = 1")).drain(1) == []
+
+
+@on_one_activemq
 def test_sources_that_cannot_be_honoured_are_refused(amqp, queue):
     unknown = Filter({symbol("x"): Described(symbol("example:filter"), "y")})
     assert refusal(lambda: amqp.inbox(queue, Selector("n ="))).name == "amqp:invalid-field"
     assert refusal(lambda: amqp.inbox(queue, unknown)).name == "amqp:not-implemented"
     assert refusal(lambda: amqp.inbox(f"{queue}?consumer.exclusiv=true")).name == "amqp:not-implemented"
     assert refusal(lambda: amqp.receiver(f"topic://{queue}", capability="shared")).name == "amqp:not-implemented"
+    assert refusal(lambda: amqp.inbox(f"{queue},topic://{queue}")).name == "amqp:not-implemented"
     assert amqp.inbox(queue).drain(1) == []
 
 
@@ -152,6 +177,7 @@ def test_dynamic_node_ends_with_its_connection(amqp_gateway, amqp):
     address = owner.receiver(None).link.remote_source.address
     owner.connection.conn.close()
     owner.connection.wait(lambda: owner.connection.conn.state & Endpoint.REMOTE_CLOSED, timeout=5)
+    amqp_gateway.wait_for_log("closed the connection")  # Proton stops waiting once its own Close is written
     assert amqp.sender(None).transfer(text("late", to=address)).remote.condition.name == "amqp:not-found"
 
 

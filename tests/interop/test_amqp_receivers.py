@@ -1,6 +1,7 @@
 """AMQP receivers on an OpenWire broker: credit, outcomes and dead letters, with a stock JMS client opposite."""
 
 import random
+from pathlib import Path
 import time
 
 import pytest
@@ -214,6 +215,47 @@ def test_credit_for_more_than_memory_holds_loses_nothing(openwire_broker, start_
         client.idle()
         got = [inbox.receive() for _ in range(40)]
     assert [(message.content.strip(), message.delivery_count) for message in got] == [(n, None) for n in numbers(40)]
+
+
+@on_one_activemq
+@pytest.mark.parametrize("kind", ["queue", "topic"])
+def test_unsettled_batch_larger_than_memory_keeps_every_outcome(openwire_broker, start_gateway, direct, queue, kind):
+    rules = [{"queue": {"dead_letter": f"{queue}.dead"}}]
+    gateway = start_gateway(openwire_broker.openwire_url, rules=rules, options=["--max-connection-memory", "40MiB"])
+    with ManualClient(gateway.url) as client:
+        inbox, coordinator = client.inbox(f"{kind}://{queue}"), client.coordinator()
+        direct.send_numbered(f"{kind}://{queue}", 30, size=1_000_000, persistent=False)
+        *accepted, enlisted, rejected, failed = batch = inbox.fetch(30)
+        assert [content.strip() for content in contents(batch)] == numbers(30)
+        assert spooled_bytes(gateway) > 10_000_000
+        failed.settle(Delivery.MODIFIED, failed=True)
+        rejected.settle(Delivery.REJECTED)
+        [again] = inbox.fetch(1)
+        assert (again.message.content == failed.message.content, counts([again])) == (True, [1])
+        assert direct.consumer(f"{queue}.dead").receive().body == rejected.message.content
+        transaction = coordinator.declare()
+        enlisted.enlist(transaction)
+        for arrival in (*accepted, again):
+            arrival.settle()
+        client.flush()
+        assert coordinator.discharge(transaction) is None
+        assert spooled_bytes(gateway) == 0
+    assert direct.consumer(queue).poll() is None
+
+
+@on_one_activemq
+def test_large_messages_follow_each_other_while_the_client_is_silent(amqp, direct, queue):
+    """Each leaves so little to write at its end that the socket's room is no reason to look at the link again."""
+    inbox = amqp.inbox(f"topic://{queue}")
+    direct.send_numbered(f"topic://{queue}", 7, size=1_100_000)
+    inbox.link.flow(7)
+    before_a_keep_alive = 6  # which would wake the connection
+    assert [inbox.receive(before_a_keep_alive, accept=False).content.strip() for _ in range(7)] == numbers(7)
+
+
+def spooled_bytes(gateway):
+    files = [file for file in Path(f"/proc/{gateway.process.pid}/fd").iterdir() if "deleted" in str(file.resolve())]
+    return sum(file.stat().st_blocks * 512 for file in files if "jmsgate-" in file.resolve().name)
 
 
 @on_one_activemq

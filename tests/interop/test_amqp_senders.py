@@ -8,6 +8,7 @@ from proton import Delivery, byte, int32, timestamp
 
 from harness.amqp_manual import ManualClient, refusal, start, text
 from harness.amqp_message import AmqpMessage, data, sequence, value
+from harness.broker import LIMITED_PASSWORD, LIMITED_USER
 from harness.driver import Integer, Long
 from harness.marks import on_one_activemq
 
@@ -92,6 +93,35 @@ def test_anonymous_sender_reaches_queues_topics_and_composites(amqp, direct, que
     amqp.sender(queue, capability="topic").send(text("capable"))
     assert queued.bodies(2) == [queue, f"queue://{queue},topic://{queue}"]
     assert subscriber.bodies(4) == [f"topic://{queue}", f"queue://{queue},topic://{queue}", "annotated", "capable"]
+
+
+@on_one_activemq
+@pytest.mark.parametrize("how", ["named", "anonymous", "transacted"])
+def test_each_leg_of_a_composite_has_its_own_rules_and_window(openwire_broker, start_gateway, direct, queue, how):
+    first, second, third = (f"{queue}.{leg}" for leg in "abc")
+    rules = [{"match": {"destination": f"queue://{second}"}, "properties": {"rename": {"tenantId": "tenant"}}}]
+    address, large = f"{first}, {second},{third},{second}", "x" * 1_500_000
+    with ManualClient(start_gateway(openwire_broker.openwire_url, rules=rules).url) as client:
+        client.sender(first).send(text("alone", properties={"MessageDeduplicationId": "A"}))
+        sender, coordinator = client.sender(None if how == "anonymous" else address), client.coordinator()
+        transaction = coordinator.declare()
+        for content, properties in ((large, {"MessageDeduplicationId": "A", "tenant": "t"}), ("last", {"n": "1"})):
+            message = text(content, to=address, properties=properties)
+            delivery = start(sender, message, transaction if how == "transacted" else None)
+        sender.wait(lambda: delivery.settled)
+        assert coordinator.discharge(transaction) is None
+    assert direct.consumer(first).bodies(2) == ["alone", "last"]
+    for leg, name in ((second, "tenantId"), (third, "tenant")):
+        consumer = direct.consumer(leg)
+        message = consumer.receive()
+        assert (message.body == large, message.properties[name], consumer.receive().body) == (True, "t", "last")
+        assert consumer.poll(0.05) is None
+
+
+@on_one_activemq
+def test_composite_target_needs_the_right_to_each_leg(amqp_gateway, queue):
+    with ManualClient(amqp_gateway.url, LIMITED_USER, LIMITED_PASSWORD) as client:
+        assert refusal(lambda: client.sender(f"{queue},denied.{queue}")).name == "amqp:unauthorized-access"
 
 
 @on_one_activemq
