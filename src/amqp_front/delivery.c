@@ -18,7 +18,9 @@ static void charge(const struct delivery *delivery, int direction) {
     front->held_count += one;
     front->held_bytes += one * delivery->size;
     front->held_memory += one * (sizeof *delivery + delivery->frame_size + PROTON_DELIVERY + last_frame);
-    if (delivery->size >= LEAST_BULKY && !is_spooled(delivery)) front->bulky_bytes += one * delivery->size;
+    if (delivery->size < LEAST_BULKY || is_spooled(delivery)) return;
+    front->bulky_bytes += one * delivery->size;
+    delivery->receiver->bulky_bytes += one * delivery->size;
 }
 
 /* Adds the delivery to the counts of its state, or with -1 takes it out. */
@@ -106,12 +108,13 @@ bool af_delivery_park(struct receiver *receiver, const struct ow_message_dispatc
 }
 
 void af_delivery_free(struct delivery *delivery) {
-    struct front *front = delivery->receiver->link.front;
+    struct receiver *receiver = delivery->receiver;
+    struct front *front = receiver->link.front;
+    if (receiver->deliveries.next == &delivery->member) receiver->moved_at = front->connection->now;
     if (delivery->amqp) pn_delivery_set_context(delivery->amqp, NULL);
     leave_state(delivery);
     jg_list_remove(&delivery->member);
     charge(delivery, -1);
-    front->settled_at = front->connection->now;
     if (is_spooled(delivery)) af_spool_drop(&front->spool, delivery->spooled_at, delivery->size);
     jg_quota_give(&front->connection->quota, sizeof *delivery + delivery->frame_size);
     jg_span_free(delivery->rejection);

@@ -18,7 +18,7 @@ enum {
 enum { WAKE_AFTER = 32 };
 
 enum {
-    SETTLING_MS = 20, /* a client that has settled something this recently is expected to settle more */
+    SETTLING_MS = 20, /* a client that has settled its oldest message this recently is expected to settle more */
     SPOOL_SHARES = 8, /* a connection's spool may be this many times its memory */
 };
 
@@ -44,8 +44,8 @@ bool af_flow_is_full(const struct front *front) {
 /* Waiting for a client that keeps settling costs less than the spool. One that has stopped may be filling a batch. */
 static bool awaits_settling(const struct receiver *receiver) {
     const struct front *front = receiver->link.front;
-    uint64_t due = front->settled_at + SETTLING_MS;
-    if (front->bulky_bytes < BULKY_BYTES / 2 || front->connection->now >= due || af_reads_copies(receiver) ||
+    uint64_t due = receiver->moved_at + SETTLING_MS;
+    if (receiver->bulky_bytes < BULKY_BYTES / 2 || front->connection->now >= due || af_reads_copies(receiver) ||
         pn_link_get_drain(receiver->link.amqp))
         return false;
     jg_connection_due(front->connection, due);

@@ -64,7 +64,6 @@ struct front {
     size_t held_memory;                          /* what they cost here and in Proton */
     size_t bulky_bytes;                          /* in memory, of those that are large enough for the spool */
     struct spool spool;
-    uint64_t settled_at;
     bool told_full, told_no_spool; /* in the log */
 };
 

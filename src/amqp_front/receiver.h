@@ -45,8 +45,10 @@ struct receiver {
     uint64_t last_serial;
     size_t held, parked_count; /* `held` are those that the broker counts against the prefetch */
     size_t enlisted, burying;
-    size_t window;     /* messages that may be on their way from the broker or parked */
-    size_t since_wake; /* messages that have arrived since the broker last heard of this consumer */
+    size_t window;      /* messages that may be on their way from the broker or parked */
+    size_t since_wake;  /* messages that have arrived since the broker last heard of this consumer */
+    size_t bulky_bytes; /* its share of the connection's */
+    uint64_t moved_at;  /* when its oldest delivery was last let go of */
     uint64_t return_at;
     struct request pull;
     bool subscribed, unsubscribes, presettled, grouped;

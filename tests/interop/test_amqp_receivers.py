@@ -1,8 +1,8 @@
 """AMQP receivers on an OpenWire broker: credit, outcomes and dead letters, with a stock JMS client opposite."""
 
 import random
-from pathlib import Path
 import time
+from pathlib import Path
 
 import pytest
 from proton import Condition, Delivery, int32, ubyte

@@ -17,10 +17,10 @@ sizes = pytest.mark.parametrize("size", [2048, MIB], ids=["2KiB", "1MiB"])
 class Stage:
     """The optimised gateway with a proxy on either side. Only connections made by `session` pass the near one."""
 
-    def __init__(self, way, stack, options=()):
+    def __init__(self, way, stack):
         self.way = way
         self.far = stack.enter_context(FaultyProxy(way.broker.ports[way.scheme]))
-        self.gateway = stack.enter_context(ReleaseGateway(self.far.url(way.scheme), options=options))
+        self.gateway = stack.enter_context(ReleaseGateway(self.far.url(way.scheme)))
         self.near = stack.enter_context(FaultyProxy(self.gateway.port))
         stack.callback(self.far.cut)
 
@@ -77,8 +77,7 @@ def test_stalled_consumer(way, stack, queue, size):
 
     stage.near.cut()
     stage.far.cut()
-    # An AMQP listener keeps what its client holds unsettled, up to half of this limit.
-    stage = Stage(way, stack, ["--max-connection-memory", "64MiB"] if way.scheme == "tcp" else [])
+    stage = Stage(way, stack)
     idle = stage.session().consumer(queue)
     stage.near.wait_for_standstill()
     stage.check_unharmed()
