@@ -1,5 +1,6 @@
 """Past each stated limit comes a refusal that names it, and the gateway goes on serving."""
 
+import contextlib
 import socket
 
 import pytest
@@ -89,6 +90,22 @@ def test_name_length(way):
     with pytest.raises(JavaError, match="1024 bytes"):
         session.send("q" * 1025, "text")
     check_serving(session)
+
+
+@pytest.mark.parametrize("way", ["artemis-amqp"], indirect=True)
+def test_waiting_logins(way):
+    """Java logs in only when a connection is first used."""
+    gateway = way.gateway(options=["--login-timeout", "2s", "--max-waiting-logins", "1"])
+    unused = [way.client.factory(gateway.url).createConnection() for _ in range(2)]
+    gateway.wait_for_log("did not log in within 2000 ms")
+    served = 0
+    for connection in unused:
+        with contextlib.suppress(JavaError):
+            connection.start()
+            served += 1
+        with contextlib.suppress(JavaError):
+            connection.close()
+    assert served == 1
 
 
 def test_nesting(brokers, start_gateway, queue):
