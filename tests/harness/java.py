@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import subprocess
 from collections.abc import Sequence
 
@@ -56,3 +57,7 @@ def classpath(module: str) -> str:
 def command(module: str, main: str, options: Sequence[str] = QUICK_START) -> list[str]:
     """`module` is a folder under tests/peers, such as "driver/v6"."""
     return ["java", *options, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", classpath(module), main]
+
+
+if __name__ == "__main__":
+    build(*(name for name in re.findall("<module>(.*)</module>", (PEERS / "pom.xml").read_text()) if name != "bench"))

@@ -50,16 +50,10 @@ class Failover extends Fixture {
         String url = "failover:(" + proxy.url() + ")?initialReconnectDelay=10&maxReconnectDelay=200";
         ActiveMQConnection connection = connectTo(url, options);
         connection.addTransportListener(new DefaultTransportListener() {
-            private volatile boolean interrupted;
-
-            @Override
-            public void transportInterupted() {
-                interrupted = true;
-            }
-
+            // A client that reconnects very quickly reports no interruption, so only this report is counted.
             @Override
             public void transportResumed() {
-                connections.release(interrupted ? 1 : 0);
+                connections.release();
             }
         });
         return session(connection, mode);
