@@ -89,6 +89,7 @@ static void close_side(struct call *call, enum jg_side side) {
     struct jg_buffer *out = &call->connection.pipes[side].out;
     if (wire) {
         if (!out->failed) jg_write_span(&wire->to_peer, jg_buffer_span(out));
+        world.progress++;
         wire->call = NULL;
         wire->shut = true;
         wire_sweep(wire);
