@@ -1,4 +1,6 @@
 /* Works on sections alone, since a message may be a dead letter for the very reason that it cannot be translated. */
+#include <stdio.h>
+
 #include "hints.h"
 #include "values.h"
 
@@ -99,17 +101,15 @@ static void write_application_properties(struct jg_buffer *out, const struct amq
                                            "AMQ_SCHEDULED_CRON",
                                            NULL};
     static const char *const cause[] = {CAUSE_PROPERTY, NULL};
-    const struct jg_span prefix = JG_LITERAL("original");
     amqp_write_descriptor(out, AMQP_APPLICATION_PROPERTIES);
     size_t begun = amqp_begin(out, AMQP_MAP), count = 2;
     struct amqp_items items = amqp_items_of(map);
     for (struct amqp_value key, value; amqp_next(&items, &key) && amqp_next(&items, &value);) {
         if (is_one_of(&key, cause)) continue;
         if (is_one_of(&key, steering)) {
-            uint8_t renamed[64];
-            jg_copy(renamed, prefix);
-            jg_copy(renamed + prefix.size, key.bytes);
-            amqp_write_string(out, jg_span_of(renamed, prefix.size + key.bytes.size));
+            char renamed[192];
+            snprintf(renamed, sizeof renamed, "original%.*s", JG_SHOW(key.bytes));
+            amqp_write_string(out, jg_span_text(renamed));
         } else {
             jg_write_span(out, key.encoded);
         }
