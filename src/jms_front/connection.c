@@ -166,6 +166,7 @@ static void advance_drain(struct front *front) {
         front->phase_ends = front->connection->now + GOODBYE_MS;
     } else if (front->phase == ACTIVE && front->connection->now >= front->phase_ends) {
         client_gone(front, JG_FAULT_NONE, "the gateway is stopping");
+        front->phase_ends = JG_NEVER; /* a request to the broker may still hold it in this phase */
     }
 }
 
