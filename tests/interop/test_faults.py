@@ -79,8 +79,10 @@ class Nemesis:
         workload.wait_for_progress()
         while not count or time.monotonic() < end:
             for fault in self.random.sample(faults, len(faults)):
+                began = time.monotonic()
                 fault()
                 workload.wait_for_progress()
+                print(f"{fault.__name__}: recovered after {time.monotonic() - began:.1f} s")
             count += len(faults)
         confirmed = sum(len(history.confirmed) for history in workload.histories.values())
         print(f"{count} faults, {confirmed} confirmed sends, {len(workload.exceptions)} exceptions")
