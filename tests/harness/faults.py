@@ -109,7 +109,7 @@ class Workload:
             f"failover:(amqp://127.0.0.1:{port})?failover.reconnectDelay=20&failover.maxReconnectDelay=100"
             if self._is_qpid
             else f"failover:(tcp://127.0.0.1:{port})?maxReconnectDelay=100"
-        )
+        ) + "&jms.closeTimeout=1000"
         self.histories = {name: History() for name in ("kept", "transacted", "live")}
         self.queues = {name: unique(name) for name in self.histories}
         self.exceptions: list[str] = []
