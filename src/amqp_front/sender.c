@@ -3,7 +3,8 @@
 
 #include "internal.h"
 
-enum { CREDIT = 1000, LEAST_TOP_UP = CREDIT / 4, MAX_LEGS = JG_MAX_NAME / 2 };
+/* More credit would push the deliveries under way out of the cache. */
+enum { CREDIT = 256, LEAST_TOP_UP = CREDIT / 4, MAX_LEGS = JG_MAX_NAME / 2 };
 
 /* A transfer, which has an outcome once each of its destinations has. */
 struct send {

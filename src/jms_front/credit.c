@@ -4,7 +4,7 @@
 #include "consumer.h"
 
 enum {
-    MOST_CREDIT = 1000, /* Proton keeps a buffer for each delivery that was ever unsettled at one time */
+    MOST_CREDIT = 256,  /* so that the deliveries under way, at some kilobytes each in Proton, stay in the cache */
     MOST_BURIALS = 100, /* a queue of untranslatable messages is read no faster than they are dead-lettered */
     SHORTEST_REST_MS = 2,
     LONGEST_REST_MS = 200,
