@@ -60,7 +60,7 @@ struct source {
     struct jg_list waiting; /* matched, and not yet dispatched */
     struct jg_list skipped; /* held while looking further, and then given back */
     size_t skipped_count;
-    bool draining, exhausted, progressed;
+    bool draining, arrived, exhausted, progressed;
     bool overshot; /* a match is among the skipped, so no later one may be dispatched before they are given back */
     uint64_t rest_until, rest_ms, scan_began;
 

@@ -36,6 +36,7 @@ static void give_back(struct source *source) {
 
 static void drain(struct source *source, pn_link_t *link, size_t wanted, size_t credit) {
     source->draining = true;
+    source->arrived = false;
     source->exhausted = false;
     pn_link_drain(link, wanted > credit ? (int)(wanted - credit) : 0);
 }
@@ -84,6 +85,8 @@ uint64_t source_advance(struct source *source) {
         if (pn_link_credit(link) > 0) return JG_NEVER;
         source->draining = false;
         at_end = pn_link_drained(link) > 0;
+        /* Artemis may end a browser's drain while it is still copying, so only a drain that brings nothing counts. */
+        if (consumer->browser && source->traits.copies && source->arrived) at_end = false;
         source->exhausted = at_end && !source->overshot;
     }
     ask(source, link, at_end);

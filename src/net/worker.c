@@ -140,6 +140,9 @@ static bool make_posts(struct jg_worker *worker) {
 }
 
 struct jg_worker *jg_worker_start(struct jg_server *server) {
+    /* Where another allocator has replaced glibc's, the first call sets that up, and two workers must not race to it.
+     */
+    malloc_trim(0);
     struct jg_worker *worker = aligned_alloc(_Alignof(struct jg_worker), sizeof *worker);
     if (!worker) return NULL;
     *worker = (struct jg_worker){

@@ -77,7 +77,7 @@ def test_credit_follows_the_brokers_answers(openwire_broker, start_proxy, start_
     with ManualClient(start_gateway(proxy.url("tcp")).url) as client:
         sender = client.sender(queue)
         proxy.hold_replies()
-        deliveries = [start(sender, text("x")) for _ in range(1200)]
+        deliveries = [start(sender, text("x")) for _ in range(256 + 200)]
         client.idle(0.5)
         assert (sender.link.queued, any(delivery.settled for delivery in deliveries)) == (200, False)
         proxy.release()

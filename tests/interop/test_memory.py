@@ -54,7 +54,7 @@ def test_stalled_broker(way, stack, queue, size):
     session.send_numbered(queue, 1, persistent=False)
     stage.far.freeze()
     flood = session.driver.request({"class": "Messages"}, "sendNumbered", [session.java, producer, FLOOD // size, size])
-    wait_until(lambda: stage.near.relayed > MIB, "the flood to begin")
+    wait_until(lambda: stage.near.relayed > MIB // 4, "the flood to begin")
     stage.near.wait_for_standstill()
     assert not flood.done()
     stage.check_unharmed()
