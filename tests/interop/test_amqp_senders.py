@@ -174,7 +174,9 @@ def test_large_message_crosses_in_frames_and_an_aborted_one_does_not(amqp, direc
     aborted.abort()
     for _ in range(2):
         sender.send(AmqpMessage(data(body)))
-    assert amqp.receiver(queue).receive().content == body
+    receiver = amqp.receiver(queue)
+    assert receiver.receive().content == body
+    receiver.close()
     consumer = direct.consumer(queue)
     assert consumer.receive().body == body
     assert consumer.poll() is None
