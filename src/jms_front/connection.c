@@ -155,7 +155,8 @@ static void start_over(struct front *front) {
 /* Closing only our direction makes a failover client move on, while what it has sent without waiting still arrives. */
 static void advance_drain(struct front *front) {
     struct jg_pipe *client = &front->connection->pipes[JG_CLIENT];
-    if (front->phase < ACTIVE) {
+    /* The login of a client that has just failed over is finished first, for the sends that wait behind it. */
+    if (front->phase < ACTIVE && !front->identity.reconnected) {
         front->deaf = true;
         client_gone(front, JG_FAULT_NONE, "the gateway is stopping");
     } else if (front->phase == ACTIVE && !front->unanswered && !client->shut) {

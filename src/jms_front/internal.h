@@ -24,6 +24,7 @@ struct member_key {
 enum phase {
     AWAITING_LOGIN,
     CLAIMING, /* the connection id, from an earlier connection of this client */
+    RETRYING, /* the broker still counts an earlier connection of this client, perhaps through another gateway */
     DIALLING,
     LOGGING_IN, /* to the broker, and then locking the client id */
     ACTIVE,
@@ -46,7 +47,7 @@ struct identity {
     struct jg_link *client_id_lock;
     bool fault_tolerant, reconnected;
     bool may_resend; /* it has the failover transport, or is too old to say */
-    uint64_t replay_until;
+    uint64_t replay_until, retry_until;
 };
 
 struct front {

@@ -3,6 +3,7 @@
 
 enum {
     FAULT_TOLERANT_VERSION = 6,
+    CLIENT_ID_PAUSE_MS = 100,
     REPLAY_MS = 1000,     /* nothing on the wire marks the end of a failover client's replay */
     RETRY_PAUSE_MS = 500, /* a failover client that got as far as our port would come back at once */
 };
@@ -21,6 +22,13 @@ void login_stop_waiting(struct front *front) {
 }
 
 void login_failed(struct front *front, const struct jg_cause *cause) {
+    /* A failover client sends on without waiting for its login, so closing its socket would lose those sends. */
+    if (cause->fault == JG_FAULT_CLIENT_ID && front->phase == LOGGING_IN && front->identity.reconnected &&
+        front->connection->now < front->identity.retry_until) {
+        front->phase = RETRYING;
+        front->phase_ends = front->connection->now + CLIENT_ID_PAUSE_MS;
+        return;
+    }
     /* Left without an answer, a failover client logs in again; and it would not listen to an answer to its replay. */
     bool retries =
         front->identity.reconnected || (front->identity.fault_tolerant && cause->fault == JG_FAULT_UNAVAILABLE);
@@ -81,6 +89,7 @@ bool handle_connection_info(struct front *front, const struct ow_command *comman
     front->identity.may_resend =
         info->fault_tolerant || info->failover_reconnect || front->peer.version < FAULT_TOLERANT_VERSION;
     front->identity.reconnected = info->failover_reconnect;
+    front->identity.retry_until = front->connection->now + front_limits(front)->login_ms;
     if (!read_identity(front, info, cause)) login_failed(front, cause);
     return true;
 }
@@ -90,6 +99,7 @@ static void logged_in(void *owner) {
     struct jg_connection *connection = front->connection;
     if (front->phase != LOGGING_IN) return;
     front->phase = ACTIVE;
+    explicit_bzero((void *)front->identity.password.at, front->identity.password.size);
     front->peer.max_frame = front_max_frame(front);
     front->identity.replay_until = front->identity.reconnected ? connection->now + REPLAY_MS : 0;
     connection->logged_in = true;
@@ -140,7 +150,6 @@ void login_connected(struct front *front) {
     front->phase = LOGGING_IN;
     front->broker = jg_broker_new(front->connection, (struct jg_credentials){identity->user, identity->password},
                                   identity->client_id, &ops, front, &cause);
-    explicit_bzero((void *)identity->password.at, identity->password.size);
     if (!front->broker) login_failed(front, &cause);
 }
 
@@ -157,6 +166,12 @@ void login_advance(struct front *front) {
         front->phase = ENDING;
     } else if (front->phase == CLAIMING && connection->host->claim(connection, &front->identity.claim)) {
         front->phase = DIALLING;
+        connection->dial = true;
+    } else if (front->phase == RETRYING && connection->now >= front->phase_ends) {
+        jg_broker_free(front->broker);
+        front->broker = NULL;
+        front->phase = DIALLING;
+        front->phase_ends = JG_NEVER;
         connection->dial = true;
     } else if (front->phase == AWAITING_LOGIN && connection->now >= front->phase_ends) {
         struct jg_cause cause;

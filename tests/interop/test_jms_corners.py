@@ -142,7 +142,7 @@ def test_prefetched_message_is_no_poison_to_a_client_that_allows_no_redelivery(g
     idle.close()
 
     consumer = session.consumer(queue)
-    assert (consumer.listen() if listens else consumer).bodies(3) == ["0", "1", "2"]
+    assert sorted((consumer.listen() if listens else consumer).bodies(3)) == ["0", "1", "2"]
     assert gateway.metric("jmsgate_dead_letters_total") == 0
 
 

@@ -169,11 +169,8 @@ def test_a_rolling_restart_loses_and_duplicates_nothing(artemis, start_gateway, 
     session.connection.close()
 
     consumer = jms.session(gateways[0].url).consumer(queue)
-    if "Async" in sending:  # the old gateway may still be passing these on when the new one has begun
-        assert jms.driver.static("Messages", "tallyNumbered", consumer.java, size, batches) == size
-    else:
-        for _ in range(batches):
-            assert jms.driver.static("Messages", "countNumbered", consumer.java, size) == size
+    for _ in range(batches):
+        assert jms.driver.static("Messages", "countNumbered", consumer.java, size) == size
     assert consumer.poll() is None
 
 

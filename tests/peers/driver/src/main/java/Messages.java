@@ -88,15 +88,6 @@ public final class Messages {
         return next;
     }
 
-    /** Receives `rounds` runs of sendNumbered in any order, and tells how many of the numbers came that often. */
-    public static int tallyNumbered(MessageConsumer consumer, int count, int rounds) throws JMSException {
-        int[] seen = new int[count];
-        for (int left = count * rounds; left > 0 && consumer.receive(15_000) instanceof TextMessage text; left--) {
-            seen[Integer.parseInt(text.getText().trim())]++;
-        }
-        return (int) java.util.Arrays.stream(seen).filter(times -> times == rounds).count();
-    }
-
     /** A message of zeros, too large to cross as JSON. */
     public static Message zeros(Session session, int size) throws JMSException {
         return withBody(session, "BytesMessage", new byte[size]);
