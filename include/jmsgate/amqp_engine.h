@@ -19,6 +19,11 @@
 /* Proton keeps a buffer as large as a frame for every unsettled delivery, so frames are kept small. */
 enum { JG_AMQP_FRAME = 32 * 1024, JG_AMQP_IDLE_MS = 60000 };
 
+/* About what Proton takes for an unsettled delivery of a message of this size. Its buffers grow by doubling. */
+static inline size_t jg_delivery_memory(size_t size) {
+    return 1280 + (size < JG_AMQP_FRAME ? size : JG_AMQP_FRAME) * 3 / 2;
+}
+
 struct jg_engine {
     /* The owner sets these before jg_engine_init; the rest starts as zeros. */
     void (*handle)(struct jg_engine *engine, pn_event_t *event);

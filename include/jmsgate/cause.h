@@ -36,11 +36,12 @@ void jg_cause_set(struct jg_cause *cause, enum jg_fault fault, const char *forma
 /* Never NULL: without memory for a copy, the result says that. */
 const struct jg_cause *jg_cause_copy(const struct jg_cause *cause);
 void jg_cause_free(const struct jg_cause *copy);
-extern const struct jg_cause jg_out_of_memory;
+extern const struct jg_cause jg_out_of_memory, jg_past_quota;
 /* A snake_case word for logs and metric labels. */
 const char *jg_fault_name(enum jg_fault fault);
 
 /* For `return jg_fail(...)`; a macro so that the compiler and the analyser see the false. */
 #define jg_fail(cause, ...) (jg_cause_set(cause, __VA_ARGS__), jg_false())
 #define jg_no_memory(cause) (*(cause) = jg_out_of_memory, jg_false())
+#define jg_no_quota(cause) (*(cause) = jg_past_quota, jg_false())
 static inline bool jg_false(void) { return false; }

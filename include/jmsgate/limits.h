@@ -48,4 +48,6 @@ struct jg_quota {
 /* False, with nothing taken, past either limit. */
 bool jg_quota_take(struct jg_quota *quota, size_t size);
 void jg_quota_give(struct jg_quota *quota, size_t size);
+/* What is left should be saved for what cannot wait. */
+bool jg_quota_scarce(const struct jg_quota *quota);
 void jg_quota_deinit(struct jg_quota *quota);

@@ -41,6 +41,7 @@ struct jg_relay {
     size_t queued_bytes;
     uint64_t outcomes;
     uint64_t log_window_end, logged;
+    bool told_rationing;
 };
 
 void jg_relay_init(struct jg_relay *relay, struct jg_connection *connection, const struct jg_relay_ops *ops,
@@ -199,6 +200,10 @@ enum jg_admission {
 };
 
 enum jg_admission jg_feed_admit(struct jg_feed *feed, const struct jg_claim *receipt);
+/* While memory is scarce a consumer should have no more than this many messages outstanding. */
+enum { JG_RATION = 32 };
+/* True if it is: then the connection is flushed again soon, since other connections may end that. */
+bool jg_relay_rations(struct jg_relay *relay);
 /* The consumer's acknowledgement is final. */
 void jg_relay_acknowledged(struct jg_relay *relay, struct jg_claim *receipt);
 /* Counts a message that goes to a consumer. */

@@ -215,7 +215,7 @@ enum jg_arrival jg_engine_read(struct jg_engine *engine, pn_delivery_t *delivery
     if (fault == JG_FAULT_TOO_LARGE)
         jg_cause_set(cause, fault, "the message is larger than the limit of %zu bytes", max_size);
     else if (fault)
-        jg_cause_set(cause, fault, "the gateway has no memory left for this connection's messages");
+        *cause = jg_past_quota;
     if (fault) return JG_ARRIVAL_REFUSED;
     jg_quota_give(engine->quota, inlet->partial.size);
     jg_buffer_deinit(&engine->received);

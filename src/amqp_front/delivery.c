@@ -4,20 +4,21 @@
 
 #include "receiver.h"
 
-enum {
-    LEAST_BULKY = 8 * 1024, /* Proton keeps a copy of a smaller message anyway */
-    PROTON_DELIVERY = 1024, /* about what Proton needs for an unsettled delivery, beside its last frame */
-};
+enum { LEAST_BULKY = 8 * 1024 }; /* Proton keeps a copy of a smaller message anyway */
+
+static size_t memory_for(size_t size, size_t frame_size) {
+    return sizeof(struct delivery) + frame_size + jg_delivery_memory(size);
+}
 
 static bool is_spooled(const struct delivery *delivery) { return delivery->frame_size < delivery->size; }
 
 /* Adds the delivery to the connection's totals, or with -1 takes it out. */
 static void charge(const struct delivery *delivery, int direction) {
     struct front *front = delivery->receiver->link.front;
-    size_t one = (size_t)direction, last_frame = delivery->size < JG_AMQP_FRAME ? delivery->size : JG_AMQP_FRAME;
+    size_t one = (size_t)direction;
     front->held_count += one;
     front->held_bytes += one * delivery->size;
-    front->held_memory += one * (sizeof *delivery + delivery->frame_size + PROTON_DELIVERY + last_frame);
+    front->held_memory += one * memory_for(delivery->size, delivery->frame_size);
     if (delivery->size < LEAST_BULKY || is_spooled(delivery)) return;
     front->bulky_bytes += one * delivery->size;
     delivery->receiver->bulky_bytes += one * delivery->size;
@@ -85,7 +86,7 @@ bool af_delivery_park(struct receiver *receiver, const struct ow_message_dispatc
         whole.size >= LEAST_BULKY && front->bulky_bytes >= BULKY_BYTES && spool(front, dispatch, &headers, &offset);
     struct jg_span frame = spooled ? jg_buffer_span(&headers) : whole;
     struct delivery *delivery = malloc(sizeof *delivery + frame.size);
-    bool kept = delivery && jg_quota_take(&front->connection->quota, sizeof *delivery + frame.size);
+    bool kept = delivery && jg_quota_take(&front->connection->quota, memory_for(whole.size, frame.size));
     if (kept) {
         *delivery = (struct delivery){.receiver = receiver,
                                       .serial = ++receiver->last_serial,
@@ -103,8 +104,7 @@ bool af_delivery_park(struct receiver *receiver, const struct ow_message_dispatc
         if (spooled) af_spool_drop(&front->spool, offset, whole.size);
     }
     jg_buffer_deinit(&headers);
-    return kept ||
-           jg_fail(cause, JG_FAULT_LIMIT, "the gateway has no memory left for this connection's unsettled messages");
+    return kept || jg_no_quota(cause);
 }
 
 void af_delivery_free(struct delivery *delivery) {
@@ -116,7 +116,7 @@ void af_delivery_free(struct delivery *delivery) {
     jg_list_remove(&delivery->member);
     charge(delivery, -1);
     if (is_spooled(delivery)) af_spool_drop(&front->spool, delivery->spooled_at, delivery->size);
-    jg_quota_give(&front->connection->quota, sizeof *delivery + delivery->frame_size);
+    jg_quota_give(&front->connection->quota, memory_for(delivery->size, delivery->frame_size));
     jg_span_free(delivery->rejection);
     free(delivery);
 }

@@ -60,6 +60,12 @@ static void tell_full(struct front *front) {
            front->held_count, front->held_bytes);
 }
 
+static size_t within_memory(struct receiver *receiver, size_t room) {
+    if (!room || !jg_relay_rations(&receiver->link.front->relay)) return room;
+    receiver->starved = true;
+    return receiver->held < JG_RATION ? smaller(room, JG_RATION - receiver->held) : 0;
+}
+
 /* How many more messages the broker may dispatch. */
 static size_t wanted(struct receiver *receiver) {
     struct front *front = receiver->link.front;
@@ -76,7 +82,7 @@ static size_t wanted(struct receiver *receiver) {
     if (af_reads_copies(receiver) && front->parked_bytes < WINDOW_BYTES) room = receiver->window;
     if (receiver->info.browser && !room) room = 1; /* for the dispatch that marks the end */
     room = room > receiver->parked_count ? room - receiver->parked_count : 0;
-    return smaller(room, af_limits(front)->unacknowledged - front->held_count);
+    return within_memory(receiver, smaller(room, af_limits(front)->unacknowledged - front->held_count));
 }
 
 /* A destination policy replaces a prefetch that equals the Java client's default for that kind of consumer. */

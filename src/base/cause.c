@@ -14,6 +14,9 @@ void jg_cause_set(struct jg_cause *cause, enum jg_fault fault, const char *forma
 }
 
 const struct jg_cause jg_out_of_memory = {JG_FAULT_LIMIT, "the gateway is out of memory"};
+const struct jg_cause jg_past_quota = {
+    JG_FAULT_LIMIT,
+    "the gateway has no memory left for this connection's messages (--max-connection-memory, --max-memory)"};
 
 const struct jg_cause *jg_cause_copy(const struct jg_cause *cause) {
     struct jg_cause *copy = malloc(sizeof *copy);

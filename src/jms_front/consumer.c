@@ -110,12 +110,13 @@ bool consumer_hurried(const struct consumer *consumer) {
 static void consumer_advance(struct consumer *consumer) {
     struct front *front = consumer->front;
     uint64_t due = JG_NEVER;
-    bool exhausted = true;
+    bool exhausted = true, rationed = false;
     JG_EACH (source, &consumer->sources, struct source, node) source_dispatch_waiting(source);
     JG_EACH (source, &consumer->sources, struct source, node) {
         uint64_t again = consumer->failure ? JG_NEVER : source_advance(source);
         if (again < due) due = again;
         exhausted &= source->exhausted;
+        rationed |= source->rationed;
     }
     if (consumer->failure) {
         report_failure(consumer);
@@ -128,9 +129,9 @@ static void consumer_advance(struct consumer *consumer) {
     if (consumer->pulling && consumer->pull_ends > front->connection->now && consumer->pull_ends < due)
         due = consumer->pull_ends;
 
-    /* What waits although there is room waits for the socket or the window, and any flush may end that. */
+    /* What waits although there is room waits for the socket, the window or memory, and any flush may end that. */
     jg_list_remove(&consumer->attention);
-    if (due != JG_NEVER || (consumer->waiting && consumer_room(consumer)))
+    if (due != JG_NEVER || rationed || (consumer->waiting && consumer_room(consumer)))
         jg_list_append(&front->timed, &consumer->attention);
     jg_connection_due(front->connection, due);
 }

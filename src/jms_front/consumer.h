@@ -60,7 +60,7 @@ struct source {
     struct jg_list waiting; /* matched, and not yet dispatched */
     struct jg_list skipped; /* held while looking further, and then given back */
     size_t skipped_count;
-    bool draining, arrived, exhausted, progressed;
+    bool draining, arrived, exhausted, progressed, rationed;
     bool overshot; /* a match is among the skipped, so no later one may be dispatched before they are given back */
     uint64_t rest_until, rest_ms, scan_began;
 
@@ -78,7 +78,8 @@ struct delivery {
     struct tap *tap;
     pn_delivery_t *pn; /* NULL once settled with the broker */
     struct jg_buffer bytes;
-    size_t charged, kept;
+    size_t upkeep;        /* charged for the delivery itself, here and in Proton */
+    size_t charged, kept; /* for its bytes */
     uint64_t sequence, fingerprint;
     bool seen, in_window;
     bool flagged_on_a_guess; /* as redelivered, though it may only have been prefetched, browsed or delayed */
@@ -123,6 +124,7 @@ void dispatch_nothing(struct consumer *consumer);
 uint64_t dispatch_send(struct consumer *consumer, struct ow_command *command);
 
 /* delivery.c */
+/* NULL without memory, or past the quota. */
 struct delivery *delivery_new(struct source *source, pn_delivery_t *pn, struct jg_buffer *bytes);
 /* Charges the connection for the bytes. */
 JG_CHECKED bool delivery_hold_bytes(struct delivery *delivery);

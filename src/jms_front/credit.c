@@ -41,17 +41,32 @@ static void drain(struct source *source, pn_link_t *link, size_t wanted, size_t 
     pn_link_drain(link, wanted > credit ? (int)(wanted - credit) : 0);
 }
 
+/* Holding messages back would stall a pull, a browse, a lazily acknowledging subscriber or an application in the middle
+ * of a large batch, so those go on until the quota refuses. */
+static bool is_rationed(const struct source *source) {
+    const struct consumer *consumer = source->consumer;
+    return consumer->prefetch > JG_RATION && !consumer->browser && !source->fleeting &&
+           consumer->unacknowledged == consumer->in_window && jg_relay_rations(&consumer->front->relay);
+}
+
+static size_t room_for(const struct source *source) {
+    const struct consumer *consumer = source->consumer;
+    size_t room = source->tap->burials < MOST_BURIALS ? consumer_room(consumer) : 0;
+    if (source->rationed) room = smaller(room, JG_RATION - smaller(consumer->in_window, JG_RATION));
+    return room > consumer->waiting ? room - consumer->waiting : 0;
+}
+
 /* A client acknowledges at the latest when 65% of its prefetch is used, so three quarters must always be granted. */
 static void top_up(struct source *source, pn_link_t *link, size_t wanted, size_t credit) {
-    if (wanted <= credit || wanted - credit < smaller(source->consumer->prefetch, most_credit(source)) / 4) return;
+    size_t window = source->rationed ? JG_RATION : smaller(source->consumer->prefetch, most_credit(source));
+    if (wanted <= credit || wanted - credit < window / 4) return;
     source->exhausted = false;
     pn_link_flow(link, (int)(wanted - credit));
 }
 
 static void ask(struct source *source, pn_link_t *link, bool at_end) {
     struct consumer *consumer = source->consumer;
-    size_t room = source->tap->burials < MOST_BURIALS ? consumer_room(consumer) : 0;
-    size_t wanted = smaller(room > consumer->waiting ? room - consumer->waiting : 0, most_credit(source));
+    size_t wanted = smaller(room_for(source), most_credit(source));
     size_t credit = pn_link_credit(link) > 0 ? (size_t)pn_link_credit(link) : 0;
     if (source->overshot) wanted = 0;
     bool scanning = source->skipped_count && !consumer->browser;
@@ -89,6 +104,7 @@ uint64_t source_advance(struct source *source) {
         if (consumer->browser && source->traits.copies && source->arrived) at_end = false;
         source->exhausted = at_end && !source->overshot;
     }
+    source->rationed = is_rationed(source);
     ask(source, link, at_end);
     return now < source->rest_until ? source->rest_until : JG_NEVER;
 }

@@ -8,13 +8,22 @@ static size_t capacity_of(const struct jg_buffer *buffer) { return buffer->consu
 
 struct delivery *delivery_new(struct source *source, pn_delivery_t *pn, struct jg_buffer *bytes) {
     struct front *front = source->consumer->front;
+    size_t upkeep = sizeof(struct delivery) + (bytes ? jg_delivery_memory(bytes->size) : 0);
+    if (!jg_quota_take(&front->connection->quota, upkeep)) return NULL;
     struct delivery *delivery = JG_POP(&front->spare_deliveries, struct delivery, node);
     struct jg_buffer spare = delivery ? delivery->bytes : (struct jg_buffer){0};
     front->spare_delivery_count -= delivery != NULL;
     if (!delivery) delivery = malloc(sizeof *delivery);
-    if (!delivery) return NULL;
-    *delivery = (struct delivery){
-        .front = front, .source = source, .tap = source->tap, .pn = pn, .bytes = bytes ? *bytes : spare};
+    if (!delivery) {
+        jg_quota_give(&front->connection->quota, upkeep);
+        return NULL;
+    }
+    *delivery = (struct delivery){.front = front,
+                                  .source = source,
+                                  .tap = source->tap,
+                                  .pn = pn,
+                                  .bytes = bytes ? *bytes : spare,
+                                  .upkeep = upkeep};
     if (bytes) *bytes = spare;
     source->tap->deliveries++;
     return delivery;
@@ -62,6 +71,7 @@ void delivery_free(struct delivery *delivery) {
     delivery_unlist(delivery);
     jg_list_remove(&delivery->input);
     delivery_drop_bytes(delivery);
+    jg_quota_give(&front->connection->quota, delivery->upkeep);
     delivery->tap->deliveries--;
     tap_release(delivery->tap);
     if (front->spare_delivery_count < MOST_SPARES) {
@@ -88,6 +98,8 @@ void delivery_accept(struct delivery *delivery, struct jg_span transaction) {
         pn_delivery_update(delivery->pn, PN_ACCEPTED);
     pn_delivery_settle(delivery->pn);
     delivery->pn = NULL;
+    jg_quota_give(&delivery->front->connection->quota, delivery->upkeep - sizeof *delivery);
+    delivery->upkeep = sizeof *delivery;
 }
 
 void delivery_consume(struct delivery *delivery) {

@@ -200,7 +200,7 @@ static void dispatch(struct source *source, struct delivery *delivery, struct jg
     if (delivery)
         track(consumer, delivery, sequence);
     else
-        consumer_fail(consumer, &jg_out_of_memory);
+        consumer_fail(consumer, &jg_past_quota);
 }
 
 /* False if the delivery has to wait; otherwise it has been taken care of. */
@@ -246,7 +246,7 @@ void source_take(struct source *source, pn_delivery_t *pn, struct jg_buffer *byt
     }
     struct delivery *delivery = delivery_new(source, pn, bytes);
     if (delivery && offer(source, delivery, jg_list_empty(&source->waiting))) return;
-    if (!delivery || !delivery_hold_bytes(delivery)) consumer_fail(consumer, &jg_out_of_memory);
+    if (!delivery || !delivery_hold_bytes(delivery)) consumer_fail(consumer, &jg_past_quota);
     if (!delivery) return;
     jg_list_append(&source->waiting, &delivery->node);
     consumer->waiting++;

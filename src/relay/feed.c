@@ -1,5 +1,8 @@
 /* What happens to a message between the broker and a consumer. */
 #include "internal.h"
+#include "jmsgate/log.h"
+
+enum { RATION_REVIEW_MS = 100 };
 
 static enum jg_direction direction_of(const struct jg_relay *relay) {
     return relay->direction == JG_TO_AMQP ? JG_TO_JMS : JG_TO_AMQP;
@@ -115,6 +118,18 @@ enum jg_admission jg_feed_admit(struct jg_feed *feed, const struct jg_claim *rec
     if (verdict != JG_VERDICT_DUPLICATE) return JG_ADMIT;
     jg_count_duplicate(station->metrics, JG_DUPLICATE_DELIVERY, feed->relay->connection->name, feed->planned.name);
     return JG_DROP;
+}
+
+bool jg_relay_rations(struct jg_relay *relay) {
+    struct jg_connection *connection = relay->connection;
+    if (!jg_quota_scarce(&connection->quota)) return false;
+    jg_connection_due(connection, connection->now + RATION_REVIEW_MS);
+    if (!relay->told_rationing)
+        jg_log(JG_WARNING, connection->name,
+               "memory is short (--max-connection-memory, --max-memory), so each consumer gets %d messages at a time",
+               JG_RATION);
+    relay->told_rationing = true;
+    return true;
 }
 
 void jg_relay_acknowledged(struct jg_relay *relay, struct jg_claim *receipt) {

@@ -67,8 +67,7 @@ bool lane_check_size(const struct jg_lane *lane, size_t size, struct jg_cause *c
 }
 
 bool send_keep(struct jg_send *send, struct jg_buffer *bytes, struct jg_cause *cause) {
-    if (!jg_quota_take(&send->lane->relay->connection->quota, send->size + sizeof *send))
-        return jg_fail(cause, JG_FAULT_LIMIT, "the gateway has no memory left for this connection's messages");
+    if (!jg_quota_take(&send->lane->relay->connection->quota, send->size + sizeof *send)) return jg_no_quota(cause);
     if (bytes->size >= TAKE_OVER_SIZE)
         send->bytes = jg_buffer_move(bytes);
     else

@@ -85,6 +85,36 @@ def test_unacknowledged_messages(way, queue):
 
 
 @both_listeners
+@pytest.mark.parametrize("option", ["--max-connection-memory", "--max-memory"])
+def test_idle_consumers_prefetch_less_while_memory_is_short(way, option):
+    """Their 4,000 messages would take twice the limit. No consumer fails, and each gets all of its queue."""
+    queues, count = [unique() for _ in range(4)], 1000
+    filler = way.session(way.gateway())
+    for queue in queues:
+        filler.send_numbered(queue, count, size=1000, persistent=False)
+    gateway = way.gateway(options=[option, "8MiB"])
+    session = way.session(gateway)
+    consumers = [session.consumer(queue) for queue in queues]
+    gateway.wait_for_log("memory is short|gets no more until it settles")
+    check_serving(way.session(gateway))
+    for consumer in consumers:
+        assert session.driver.static("Messages", "countNumbered", consumer.java, count) == count
+    assert session.connection.next_error(0) is None
+
+
+@pytest.mark.parametrize("way", ["artemis-amqp"], indirect=True)
+def test_unacknowledged_messages_count_as_memory(way, queue):
+    count = 2000
+    way.session(way.gateway()).send_numbered(queue, count, persistent=False)
+    gateway = way.gateway(options=["--max-connection-memory", "1MiB"])
+    session = way.client.session(f"{gateway.url}?jms.prefetchPolicy.all=20", CLIENT_ACKNOWLEDGE)
+    session.consumer(queue).listen()
+    assert "--max-connection-memory" in str(session.connection.next_error())
+    session.connection.close()
+    assert len(way.drain(way.gateway(), queue)) == count
+
+
+@both_listeners
 def test_name_length(way):
     session = way.session(way.gateway())
     with pytest.raises(JavaError, match="1024 bytes"):
