@@ -142,6 +142,7 @@ struct jg_link_ops {
 struct jg_link_traits {
     bool copies;           /* a browser's deliveries are copies: settle them. Otherwise hold them until the end. */
     bool sticky;           /* what is released comes back on this link: only closing it gives messages to others */
+    bool racy_drains;      /* one soon after another may go unanswered, or be answered before the queue was read */
     bool counts_failures;  /* delivery-count tells of failed deliveries; else only first-acquirer hints at them */
     bool groups_unguarded; /* the queue would spread a message group over its consumers */
     bool unwatched;        /* until a sender's first message, the broker would not say that its queue was deleted */

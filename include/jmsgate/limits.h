@@ -48,6 +48,7 @@ struct jg_quota {
 /* False, with nothing taken, past either limit. */
 bool jg_quota_take(struct jg_quota *quota, size_t size);
 void jg_quota_give(struct jg_quota *quota, size_t size);
-/* What is left should be saved for what cannot wait. */
-bool jg_quota_scarce(const struct jg_quota *quota);
+/* Short past half of either limit, and scarce past three quarters. */
+enum jg_supply { JG_MEMORY_PLENTY, JG_MEMORY_SHORT, JG_MEMORY_SCARCE };
+enum jg_supply jg_quota_supply(const struct jg_quota *quota);
 void jg_quota_deinit(struct jg_quota *quota);

@@ -38,7 +38,7 @@ struct jg_relay {
 
     struct jg_list busy_lanes, commits;
     size_t backlog; /* sends without an outcome */
-    size_t queued_bytes;
+    size_t queued_bytes, receipts_asked;
     uint64_t outcomes;
     uint64_t log_window_end, logged;
     bool told_rationing;
@@ -176,9 +176,17 @@ struct jg_feed {
     bool has_scope;
     struct jg_plan *plan;
     struct jg_destination planned;
-    struct jg_request request;
-    struct jg_claim asked;
 };
+
+/* A delivery's dealings with the window, under on_delivery. It starts as zeros, and must not move. */
+struct jg_receipt {
+    struct jg_claim claim; /* its window_ms is 0 when there is nothing to do */
+    struct jg_request request;
+    struct jg_relay *relay;
+};
+
+/* Before a delivery is freed, and for one whose acknowledgement is not to count. */
+void jg_receipt_void(struct jg_receipt *receipt);
 
 /* `owner` names what acknowledges for on_delivery: the queue, or a client id with a subscription's name, or something
  * unique to a non-durable subscriber. With no parts nothing is dropped, as for a browser. Copies the name. */
@@ -188,9 +196,8 @@ void jg_feed_deinit(struct jg_feed *feed);
 /* The rules of a feed with a destination, or of the last message of one without; else NULL. */
 const struct jg_plan *jg_feed_plan(struct jg_feed *feed);
 
-/* Turns the broker's message into what the consumer sees. *receipt is for the two calls below; its window_ms is 0 when
- * on_delivery has nothing to do. */
-JG_CHECKED bool jg_feed_prepare(struct jg_feed *feed, struct jg_message *message, struct jg_claim *receipt,
+/* Turns the broker's message into what the consumer sees, perhaps more than once for a delivery. */
+JG_CHECKED bool jg_feed_prepare(struct jg_feed *feed, struct jg_message *message, struct jg_receipt *receipt,
                                 struct jg_cause *cause);
 
 enum jg_admission {
@@ -199,13 +206,19 @@ enum jg_admission {
     JG_WAIT, /* hold this and later deliveries, and ask again about this one at each flush */
 };
 
-enum jg_admission jg_feed_admit(struct jg_feed *feed, const struct jg_claim *receipt);
-/* While memory is scarce a consumer should have no more than this many messages outstanding. */
+enum jg_admission jg_feed_admit(struct jg_feed *feed, struct jg_receipt *receipt);
+/* A shared store is being asked about some delivery, so those that wait behind it should ask now, not each in its turn.
+ */
+static inline bool jg_relay_asks_ahead(const struct jg_relay *relay) { return relay->receipts_asked; }
+/* Does nothing at other times. */
+void jg_receipt_ask_ahead(struct jg_receipt *receipt);
 enum { JG_RATION = 32 };
-/* True if it is: then the connection is flushed again soon, since other connections may end that. */
-bool jg_relay_rations(struct jg_relay *relay);
+/* How many of the `wanted` messages to ask the broker for, for a consumer that has `outstanding` ones. What was asked
+ * for cannot be recalled, so while memory is short that is a ration at a time, and while it is scarce a ration in all.
+ * If it is fewer, the connection is flushed again soon, since other connections may free memory. */
+size_t jg_relay_ration(struct jg_relay *relay, size_t wanted, size_t outstanding);
 /* The consumer's acknowledgement is final. */
-void jg_relay_acknowledged(struct jg_relay *relay, struct jg_claim *receipt);
+void jg_receipt_acknowledge(struct jg_receipt *receipt);
 /* Counts a message that goes to a consumer. */
 void jg_relay_count_delivery(struct jg_relay *relay, size_t size);
 

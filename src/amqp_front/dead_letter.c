@@ -104,7 +104,7 @@ void af_dead_letter(struct delivery *delivery, struct jg_span why) {
     bool expired = message->expiration > 0 && message->expiration < receiver->link.front->connection->wall;
     jg_cause_set(&text, JG_FAULT_NONE, "%.*s", (int)why.size, (const char *)why.at);
     why = jg_span_text(jg_cause_as_utf8(&text));
-    delivery->receipt.window_ms = 0; /* no application has consumed it */
+    jg_receipt_void(&delivery->receipt); /* no application has consumed it */
     if (af_broker_buries(receiver, message)) {
         delivery->rejection = jg_span_copy(why);
         if (delivery->rejection.at)

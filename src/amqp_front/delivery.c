@@ -112,6 +112,7 @@ void af_delivery_free(struct delivery *delivery) {
     struct front *front = receiver->link.front;
     if (receiver->deliveries.next == &delivery->member) receiver->moved_at = front->connection->now;
     if (delivery->amqp) pn_delivery_set_context(delivery->amqp, NULL);
+    jg_receipt_void(&delivery->receipt);
     leave_state(delivery);
     jg_list_remove(&delivery->member);
     charge(delivery, -1);
@@ -138,15 +139,29 @@ const struct ow_message_dispatch *af_delivery_load(const struct delivery *delive
     return loaded ? &storage->message_dispatch : NULL;
 }
 
-static bool translate(struct delivery *delivery, const struct ow_message_dispatch *dispatch, struct jg_buffer *out,
-                      struct jg_cause *cause) {
+static bool prepare(struct delivery *delivery, const struct ow_message_dispatch *dispatch, struct jg_message *message,
+                    struct jg_cause *cause) {
     struct receiver *receiver = delivery->receiver;
-    struct front *front = receiver->link.front;
-    struct jg_message *message = &front->connection->station->message;
-    if (!af_envelope_open(front, &dispatch->message, message, cause)) return false;
+    if (!af_envelope_open(receiver->link.front, &dispatch->message, message, cause)) return false;
     message->redeliveries = (dispatch->redeliveries > 0 ? (uint32_t)dispatch->redeliveries : 0) + delivery->failures;
     message->acquired_before = delivery->offered_before || message->redeliveries;
-    if (!jg_feed_prepare(&receiver->feed, message, &delivery->receipt, cause)) return false;
+    return jg_feed_prepare(&receiver->feed, message, &delivery->receipt, cause);
+}
+
+void af_delivery_ask_ahead(struct receiver *receiver, const struct ow_message_dispatch *dispatch) {
+    struct front *front = receiver->link.front;
+    struct delivery *newest = JG_CONTAINER(receiver->deliveries.previous, struct delivery, member);
+    struct jg_cause met_again_in_its_turn;
+    if (jg_relay_asks_ahead(&front->relay) &&
+        prepare(newest, dispatch, &front->connection->station->message, &met_again_in_its_turn))
+        jg_receipt_ask_ahead(&newest->receipt);
+}
+
+static bool translate(struct delivery *delivery, const struct ow_message_dispatch *dispatch, struct jg_buffer *out,
+                      struct jg_cause *cause) {
+    struct front *front = delivery->receiver->link.front;
+    struct jg_message *message = &front->connection->station->message;
+    if (!prepare(delivery, dispatch, message, cause)) return false;
     struct jg_translation how = af_translation(front);
     how.trust_user_id = true;
     return jg_message_write_amqp(message, &how, out, cause) && (!out->failed || jg_no_memory(cause));

@@ -60,12 +60,6 @@ static void tell_full(struct front *front) {
            front->held_count, front->held_bytes);
 }
 
-static size_t within_memory(struct receiver *receiver, size_t room) {
-    if (!room || !jg_relay_rations(&receiver->link.front->relay)) return room;
-    receiver->starved = true;
-    return receiver->held < JG_RATION ? smaller(room, JG_RATION - receiver->held) : 0;
-}
-
 /* How many more messages the broker may dispatch. */
 static size_t wanted(struct receiver *receiver) {
     struct front *front = receiver->link.front;
@@ -82,7 +76,10 @@ static size_t wanted(struct receiver *receiver) {
     if (af_reads_copies(receiver) && front->parked_bytes < WINDOW_BYTES) room = receiver->window;
     if (receiver->info.browser && !room) room = 1; /* for the dispatch that marks the end */
     room = room > receiver->parked_count ? room - receiver->parked_count : 0;
-    return within_memory(receiver, smaller(room, af_limits(front)->unacknowledged - front->held_count));
+    room = smaller(room, af_limits(front)->unacknowledged - front->held_count);
+    size_t ration = jg_relay_ration(&front->relay, room, receiver->held);
+    receiver->starved = ration < room;
+    return ration;
 }
 
 /* A destination policy replaces a prefetch that equals the Java client's default for that kind of consumer. */

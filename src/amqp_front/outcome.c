@@ -36,7 +36,7 @@ void af_acknowledge(struct front *front, const struct ow_message_dispatch *dispa
 }
 
 static void finish(struct delivery *delivery) {
-    if (!delivery->rejection.at) jg_relay_acknowledged(&delivery->receiver->link.front->relay, &delivery->receipt);
+    if (!delivery->rejection.at) jg_receipt_acknowledge(&delivery->receipt);
     af_delivery_free(delivery);
 }
 

@@ -3,6 +3,8 @@
 
 /* Messages that the client has no credit for go back to the queue after this time, for other consumers. */
 enum { RETURN_MS = 200 };
+/* A message that found no memory is fetched again after this time. */
+enum { RETRY_MS = 200 };
 
 static struct receiver *receiver_of(struct link *link) { return JG_CONTAINER(link, struct receiver, link); }
 
@@ -65,6 +67,7 @@ static void overflow(struct receiver *receiver, const struct jg_cause *cause) {
         af_link_fail(&receiver->link, cause);
     else
         receiver->overflowed = true;
+    receiver->retry_at = receiver->link.front->connection->now + RETRY_MS;
 }
 
 static void take_message(struct receiver *receiver, const struct ow_message_dispatch *dispatch) {
@@ -78,6 +81,8 @@ static void take_message(struct receiver *receiver, const struct ow_message_disp
     /* At once, while its bytes are in the cache; a large one only when the frame that it came in has been freed. */
     else if (receiver->parked_count == 1 && receiver->subscribed && front->broker.frame.size < JG_HIGH_WATER)
         (void)af_deliveries_offer(receiver, dispatch);
+    else
+        af_delivery_ask_ahead(receiver, dispatch);
 }
 
 void af_receiver_dispatch(struct front *front, const struct ow_message_dispatch *dispatch,
@@ -169,6 +174,18 @@ static bool return_parked(struct receiver *receiver) {
     return false;
 }
 
+/* Likewise. */
+static bool refetch(struct receiver *receiver) {
+    struct jg_connection *connection = receiver->link.front->connection;
+    if (!receiver->overflowed || !jg_list_empty(&receiver->deliveries)) return false;
+    bool waits = connection->now < receiver->retry_at;
+    if (waits)
+        jg_connection_due(connection, receiver->retry_at);
+    else
+        subscribe_again(receiver);
+    return waits;
+}
+
 static bool advance(struct link *link) {
     struct receiver *receiver = receiver_of(link);
     if (!link->address.kind && pn_link_credit(link->amqp) > 0) {
@@ -181,8 +198,8 @@ static bool advance(struct link *link) {
     bool held_up = af_deliveries_offer(receiver, NULL);
     if (link->ending) return false;
     af_flow_update(receiver);
-    if (receiver->overflowed && jg_list_empty(&receiver->deliveries)) subscribe_again(receiver);
-    return return_parked(receiver) || held_up || receiver->starved;
+    bool waits_to_refetch = refetch(receiver);
+    return return_parked(receiver) || waits_to_refetch || held_up || receiver->starved;
 }
 
 static bool wind_down(struct link *link) {

@@ -27,7 +27,7 @@ struct delivery {
     bool offered_before, rolled_back;
     bool acknowledged;        /* in a transaction that is being committed */
     struct jg_span rejection; /* why it is to be dead-lettered */
-    struct jg_claim receipt;
+    struct jg_receipt receipt;
     size_t size;         /* of the dispatch */
     size_t frame_size;   /* less than `size` if the dispatch is in the spool, and `frame` holds only its headers */
     uint64_t spooled_at; /* the offset there */
@@ -49,7 +49,7 @@ struct receiver {
     size_t since_wake;  /* messages that have arrived since the broker last heard of this consumer */
     size_t bulky_bytes; /* its share of the connection's */
     uint64_t moved_at;  /* when its oldest delivery was last let go of */
-    uint64_t return_at;
+    uint64_t return_at, retry_at;
     struct request pull;
     bool subscribed, unsubscribes, presettled, grouped;
     bool overflowed;  /* dispatches were left unread, and come again after the next subscription */
@@ -88,6 +88,8 @@ void af_flow_update(struct receiver *receiver);
 /* For the dispatch that the broker's peer has just decoded. */
 JG_CHECKED bool af_delivery_park(struct receiver *receiver, const struct ow_message_dispatch *dispatch,
                                  struct jg_cause *cause);
+/* For the one that has just been parked behind others. */
+void af_delivery_ask_ahead(struct receiver *receiver, const struct ow_message_dispatch *dispatch);
 /* The dispatch, perhaps without content and properties. It borrows from the delivery. */
 const struct ow_message_dispatch *af_delivery_decode(const struct delivery *delivery, struct ow_command *storage);
 /* The whole dispatch, or NULL. It borrows from the delivery or from *bytes, an empty buffer that the caller frees. */

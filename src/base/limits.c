@@ -50,10 +50,10 @@ void jg_quota_give(struct jg_quota *quota, size_t size) {
         return_to_pool(quota, (quota->granted - quota->used) / STEP * STEP - STEP);
 }
 
-bool jg_quota_scarce(const struct jg_quota *quota) {
-    const struct jg_pool *pool = quota->pool;
-    return quota->used > quota->limit / 2 ||
-           (quota->granted && atomic_load_explicit(&pool->granted, memory_order_relaxed) > pool->limit / 4 * 3);
+enum jg_supply jg_quota_supply(const struct jg_quota *quota) {
+    size_t granted = atomic_load_explicit(&quota->pool->granted, memory_order_relaxed), total = quota->pool->limit;
+    if (quota->used <= quota->limit / 2 && granted <= total / 2) return JG_MEMORY_PLENTY;
+    return quota->used <= quota->limit / 4 * 3 && granted <= total / 4 * 3 ? JG_MEMORY_SHORT : JG_MEMORY_SCARCE;
 }
 
 void jg_quota_deinit(struct jg_quota *quota) { jg_quota_give(quota, quota->used); }

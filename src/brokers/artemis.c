@@ -162,4 +162,5 @@ const struct profile artemis_profile = {
     .priority_property = "priority",
     .delay = DELAY_ANNOTATION,
     .quoted_identifiers = true,
+    .racy_drains = true,
 };

@@ -55,8 +55,10 @@ static bool link_init(struct jg_link *link, const struct jg_want *want) {
         link->queue.arguments = link->arguments = json_deep_copy(link->queue.arguments);
         if (jg_plan_queue(want->plan)->arguments && !link->arguments) return false;
     }
-    link->traits = (struct jg_link_traits){
-        .copies = true, .counts_failures = true, .sticky = link->broker->profile->sticky_release};
+    link->traits = (struct jg_link_traits){.copies = true,
+                                           .counts_failures = true,
+                                           .sticky = link->broker->profile->sticky_release,
+                                           .racy_drains = link->broker->profile->racy_drains};
     return link->want.destination.name.at && link->want.subscription.at && link_choose_filter(link, want);
 }
 

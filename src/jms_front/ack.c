@@ -56,7 +56,7 @@ static void apply(const struct ack *ack, struct delivery *delivery) {
         delivery_leave_window(delivery);
         jg_list_append(&ack->transaction->inputs, &delivery->input);
     } else {
-        if (ack->wire->ack_type == OW_ACK_EXPIRED) delivery->receipt.window_ms = 0;
+        if (ack->wire->ack_type == OW_ACK_EXPIRED) jg_receipt_void(&delivery->receipt);
         delivery_consume(delivery);
     }
 }

@@ -60,9 +60,10 @@ struct source {
     struct jg_list waiting; /* matched, and not yet dispatched */
     struct jg_list skipped; /* held while looking further, and then given back */
     size_t skipped_count;
-    bool draining, arrived, exhausted, progressed, rationed;
+    bool draining, exhausted, progressed, rationed;
     bool overshot; /* a match is among the skipped, so no later one may be dispatched before they are given back */
-    uint64_t rest_until, rest_ms, scan_began;
+    uint64_t rest_until, rest_ms, scan_began, drained_at;
+    uint64_t doubts; /* that the queue is empty, since the last message */
 
     struct jg_link *counter;
     bool groups_checked;
@@ -83,7 +84,7 @@ struct delivery {
     uint64_t sequence, fingerprint;
     bool seen, in_window;
     bool flagged_on_a_guess; /* as redelivered, though it may only have been prefetched, browsed or delayed */
-    struct jg_claim receipt;
+    struct jg_receipt receipt;
 };
 
 static inline void consumer_stir(struct consumer *consumer) {

@@ -9,6 +9,10 @@ enum {
     SHORTEST_REST_MS = 2,
     LONGEST_REST_MS = 200,
     REST_PER_SCAN = 4, /* a long queue is held for at most a fifth of the time */
+    /* Where drains are racy: */
+    REPEAT_DRAIN_MS = 250,
+    MOST_DOUBTS = 2,
+    REST_PER_DOUBT_MS = 10,
 };
 
 static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
@@ -36,24 +40,50 @@ static void give_back(struct source *source) {
 
 static void drain(struct source *source, pn_link_t *link, size_t wanted, size_t credit) {
     source->draining = true;
-    source->arrived = false;
     source->exhausted = false;
+    source->drained_at = source->consumer->front->connection->now;
     pn_link_drain(link, wanted > credit ? (int)(wanted - credit) : 0);
 }
 
-/* Holding messages back would stall a pull, a browse, a lazily acknowledging subscriber or an application in the middle
- * of a large batch, so those go on until the quota refuses. */
-static bool is_rationed(const struct source *source) {
-    const struct consumer *consumer = source->consumer;
-    return consumer->prefetch > JG_RATION && !consumer->browser && !source->fleeting &&
-           consumer->unacknowledged == consumer->in_window && jg_relay_rations(&consumer->front->relay);
+static uint64_t await_drain(struct source *source, pn_link_t *link) {
+    uint64_t now = source->consumer->front->connection->now;
+    if (!source->traits.racy_drains) return JG_NEVER;
+    if (now >= source->drained_at + REPEAT_DRAIN_MS) {
+        source->drained_at = now;
+        pn_link_drain(link, 0);
+    }
+    return source->drained_at + REPEAT_DRAIN_MS;
 }
 
-static size_t room_for(const struct source *source) {
+/* Artemis finishes a drain on another thread, and what that does for an earlier drain can use up the credit of the
+ * next. Plain credit is safe from that, so the queue counts as empty only after a few rests with credit have brought
+ * nothing. */
+static bool doubts_end(struct source *source, pn_link_t *link) {
+    if (!source->traits.racy_drains || source->doubts == MOST_DOUBTS || !consumer_hurried(source->consumer) ||
+        source->skipped_count)
+        return false;
+    source->rest_until = source->consumer->front->connection->now + ++source->doubts * REST_PER_DOUBT_MS;
+    pn_link_set_drain(link, false);
+    pn_link_flow(link, 1);
+    return true;
+}
+
+/* Holding all messages back would stall a pull, a browse, a lazily acknowledging subscriber or an application in the
+ * middle of a large batch, so those go on until the quota refuses. */
+static size_t outstanding(const struct source *source) {
     const struct consumer *consumer = source->consumer;
+    bool would_stall = consumer->prefetch <= JG_RATION || consumer->browser || source->fleeting ||
+                       consumer->unacknowledged > consumer->in_window;
+    return would_stall ? 0 : consumer->in_window + consumer->waiting;
+}
+
+static size_t credit_wanted(struct source *source) {
+    struct consumer *consumer = source->consumer;
     size_t room = source->tap->burials < MOST_BURIALS ? consumer_room(consumer) : 0;
-    if (source->rationed) room = smaller(room, JG_RATION - smaller(consumer->in_window, JG_RATION));
-    return room > consumer->waiting ? room - consumer->waiting : 0;
+    size_t wanted = smaller(room > consumer->waiting ? room - consumer->waiting : 0, most_credit(source));
+    size_t ration = jg_relay_ration(&consumer->front->relay, wanted, outstanding(source));
+    source->rationed = ration < wanted;
+    return ration;
 }
 
 /* A client acknowledges at the latest when 65% of its prefetch is used, so three quarters must always be granted. */
@@ -66,7 +96,7 @@ static void top_up(struct source *source, pn_link_t *link, size_t wanted, size_t
 
 static void ask(struct source *source, pn_link_t *link, bool at_end) {
     struct consumer *consumer = source->consumer;
-    size_t wanted = smaller(room_for(source), most_credit(source));
+    size_t wanted = credit_wanted(source);
     size_t credit = pn_link_credit(link) > 0 ? (size_t)pn_link_credit(link) : 0;
     if (source->overshot) wanted = 0;
     bool scanning = source->skipped_count && !consumer->browser;
@@ -97,14 +127,13 @@ uint64_t source_advance(struct source *source) {
     pn_link_t *link = jg_link_pn(source->tap->link);
     bool at_end = false;
     if (source->draining) {
-        if (pn_link_credit(link) > 0) return JG_NEVER;
+        if (pn_link_credit(link) > 0) return await_drain(source, link);
         source->draining = false;
         at_end = pn_link_drained(link) > 0;
-        /* Artemis may end a browser's drain while it is still copying, so only a drain that brings nothing counts. */
-        if (consumer->browser && source->traits.copies && source->arrived) at_end = false;
+        if (at_end && doubts_end(source, link)) return source->rest_until;
         source->exhausted = at_end && !source->overshot;
     }
-    source->rationed = is_rationed(source);
     ask(source, link, at_end);
-    return now < source->rest_until ? source->rest_until : JG_NEVER;
+    if (now < source->rest_until) return source->rest_until;
+    return source->draining ? await_drain(source, link) : JG_NEVER;
 }

@@ -31,8 +31,8 @@ static uint64_t fingerprint(const struct delivery *delivery) {
 
 void dead_letter_prepare(struct delivery *delivery) {
     struct front *front = delivery->front;
-    if (front->kept_bytes + delivery->bytes.size <= KEPT_BUDGET && !jg_quota_scarce(&front->connection->quota) &&
-        delivery_hold_bytes(delivery)) {
+    if (front->kept_bytes + delivery->bytes.size <= KEPT_BUDGET &&
+        jg_quota_supply(&front->connection->quota) == JG_MEMORY_PLENTY && delivery_hold_bytes(delivery)) {
         delivery->kept = delivery->bytes.size;
         front->kept_bytes += delivery->kept;
         return;

@@ -70,6 +70,7 @@ void delivery_free(struct delivery *delivery) {
     struct front *front = delivery->front;
     delivery_unlist(delivery);
     jg_list_remove(&delivery->input);
+    jg_receipt_void(&delivery->receipt);
     delivery_drop_bytes(delivery);
     jg_quota_give(&front->connection->quota, delivery->upkeep);
     delivery->tap->deliveries--;
@@ -104,7 +105,7 @@ void delivery_accept(struct delivery *delivery, struct jg_span transaction) {
 
 void delivery_consume(struct delivery *delivery) {
     delivery_accept(delivery, JG_ABSENT);
-    jg_relay_acknowledged(&delivery->front->relay, &delivery->receipt);
+    jg_receipt_acknowledge(&delivery->receipt);
     delivery_free(delivery);
 }
 

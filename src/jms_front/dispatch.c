@@ -120,7 +120,7 @@ static void pass_over(struct source *source, struct delivery *delivery) {
 }
 
 static void discard(struct source *source, struct delivery *delivery) {
-    delivery->receipt.window_ms = 0;
+    jg_receipt_void(&delivery->receipt);
     if (source->consumer->browser)
         pass_over(source, delivery);
     else
@@ -222,6 +222,7 @@ static bool offer(struct source *source, struct delivery *delivery, bool its_tur
         source->overshot = true;
         hold(source, delivery); /* a consumer that pulls must not keep what it has not asked for */
     } else if (!its_turn || !consumer_room(consumer) || (message->group_id.size && !source_keeps_groups(source))) {
+        jg_receipt_ask_ahead(&delivery->receipt);
         return false;
     } else {
         enum jg_admission admission = jg_feed_admit(&source->feed, &delivery->receipt);

@@ -29,7 +29,7 @@ static void tap_ended(void *owner, const struct jg_cause *cause) {
 static void tap_arrived(void *owner, pn_delivery_t *delivery, struct jg_buffer *bytes, const struct jg_cause *cause) {
     struct source *source = ((struct tap *)owner)->source;
     if (!source || source->consumer->failure) return;
-    source->arrived = true;
+    source->doubts = 0;
     if (bytes)
         source_take(source, delivery, bytes);
     else

@@ -28,15 +28,9 @@ static bool plan_for(struct jg_feed *feed, struct jg_destination destination) {
     return true;
 }
 
-static void answered(struct jg_request *request) {
-    struct jg_connection *connection = JG_CONTAINER(request, struct jg_feed, request)->relay->connection;
-    connection->host->wake(connection);
-}
-
 bool jg_feed_init(struct jg_feed *feed, struct jg_relay *relay, struct jg_destination destination,
                   const struct jg_span *owner, size_t owner_parts) {
-    *feed =
-        (struct jg_feed){.relay = relay, .has_scope = owner_parts > 0, .request = {&feed->asked, 1, answered, NULL}};
+    *feed = (struct jg_feed){.relay = relay, .has_scope = owner_parts > 0};
     if (feed->has_scope) feed->scope = relay_scope(station_of(relay)->route, "delivery", owner, owner_parts);
     if (!destination.kind) return true;
     feed->destination = (struct jg_destination){destination.kind, jg_span_copy(destination.name)};
@@ -46,7 +40,6 @@ bool jg_feed_init(struct jg_feed *feed, struct jg_relay *relay, struct jg_destin
 }
 
 void jg_feed_deinit(struct jg_feed *feed) {
-    if (feed->request.in_flight) jg_dedup_cancel(station_of(feed->relay)->dedup, &feed->request);
     jg_plan_free(feed->plan);
     jg_span_free(feed->planned.name);
     jg_span_free(feed->destination.name);
@@ -64,21 +57,23 @@ static bool rewrite(const struct jg_feed *feed, struct jg_message *message, stru
 }
 
 static bool make_receipt(struct jg_feed *feed, const struct jg_dedup_settings *settings, struct jg_message *message,
-                         struct jg_claim *receipt, struct jg_cause *cause) {
+                         struct jg_receipt *receipt, struct jg_cause *cause) {
     struct jg_dedup_id id;
-    receipt->window_ms = 0;
-    if (!settings->on_delivery || !feed->has_scope) return true;
-    if (!jg_dedup_id_of(settings, direction_of(feed->relay), message, &id, cause)) return false;
-    if (id.source != JG_ID_EXPLICIT && id.source != JG_ID_CONTENT) return true;
+    id.source = JG_ID_NONE;
+    if (settings->on_delivery && feed->has_scope &&
+        !jg_dedup_id_of(settings, direction_of(feed->relay), message, &id, cause))
+        return false;
+    if (id.source != JG_ID_EXPLICIT && id.source != JG_ID_CONTENT) {
+        jg_receipt_void(receipt);
+        return true;
+    }
     /* A wildcard subscriber gets several destinations, and an id is scoped to one. */
     struct jg_key scope = jg_key_within(&feed->scope, feed->planned.name);
-    *receipt = (struct jg_claim){.key = relay_id_key(&scope, settings, message, id.text),
-                                 .window_ms = settings->window_ms,
-                                 .kind = JG_CLAIM_PEEK};
+    receipt_set(receipt, feed->relay, relay_id_key(&scope, settings, message, id.text), settings->window_ms);
     return true;
 }
 
-bool jg_feed_prepare(struct jg_feed *feed, struct jg_message *message, struct jg_claim *receipt,
+bool jg_feed_prepare(struct jg_feed *feed, struct jg_message *message, struct jg_receipt *receipt,
                      struct jg_cause *cause) {
     enum jg_direction direction = direction_of(feed->relay);
     if (feed->destination.kind)
@@ -104,36 +99,19 @@ bool jg_feed_prepare(struct jg_feed *feed, struct jg_message *message, struct jg
            jg_no_memory(cause);
 }
 
-enum jg_admission jg_feed_admit(struct jg_feed *feed, const struct jg_claim *receipt) {
-    if (!receipt->window_ms) return JG_ADMIT;
-    struct jg_station *station = station_of(feed->relay);
-    if (feed->request.in_flight) return JG_WAIT;
-    if (!feed->asked.verdict || !jg_span_equal(JG_KEY(feed->asked.key), JG_KEY(receipt->key))) {
-        feed->asked = *receipt;
-        if (!jg_dedup_reserve(station->dedup, &feed->request)) return JG_WAIT;
-    }
-    enum jg_verdict verdict = feed->asked.verdict;
-    feed->asked.verdict = JG_VERDICT_NONE;
-    if (verdict == JG_VERDICT_UNKNOWN) jg_count(&station->metrics->unchecked[JG_UNCHECKED_STORE], 1);
-    if (verdict != JG_VERDICT_DUPLICATE) return JG_ADMIT;
-    jg_count_duplicate(station->metrics, JG_DUPLICATE_DELIVERY, feed->relay->connection->name, feed->planned.name);
-    return JG_DROP;
-}
-
-bool jg_relay_rations(struct jg_relay *relay) {
+size_t jg_relay_ration(struct jg_relay *relay, size_t wanted, size_t outstanding) {
     struct jg_connection *connection = relay->connection;
-    if (!jg_quota_scarce(&connection->quota)) return false;
+    enum jg_supply supply = jg_quota_supply(&connection->quota);
+    size_t ration = supply == JG_MEMORY_SHORT ? JG_RATION : outstanding < JG_RATION ? JG_RATION - outstanding : 0;
+    if (supply == JG_MEMORY_PLENTY || wanted <= ration) return wanted;
     jg_connection_due(connection, connection->now + RATION_REVIEW_MS);
-    if (!relay->told_rationing)
+    if (supply == JG_MEMORY_SCARCE && !relay->told_rationing) {
+        relay->told_rationing = true;
         jg_log(JG_WARNING, connection->name,
-               "memory is short (--max-connection-memory, --max-memory), so each consumer gets %d messages at a time",
+               "memory is scarce (--max-connection-memory, --max-memory), so consumers get only %d messages ahead",
                JG_RATION);
-    relay->told_rationing = true;
-    return true;
-}
-
-void jg_relay_acknowledged(struct jg_relay *relay, struct jg_claim *receipt) {
-    if (receipt->window_ms) jg_dedup_confirm(station_of(relay)->dedup, receipt);
+    }
+    return ration;
 }
 
 void jg_relay_count_delivery(struct jg_relay *relay, size_t size) {

@@ -29,6 +29,9 @@ void gate_wait(struct jg_relay *relay, struct jg_race *race, enum jg_gate *gate)
 void gate_release(struct jg_relay *relay, struct jg_request *request);
 void gate_refusal(struct jg_cause *cause);
 
+/* receipt.c: keeps the question or the answer that a receipt has for the same key. */
+void receipt_set(struct jg_receipt *receipt, struct jg_relay *relay, struct jg_key key, uint64_t window_ms);
+
 /* send.c */
 JG_CHECKED bool send_prepare(struct jg_send *send, struct jg_message *message, struct jg_buffer *out,
                              struct jg_cause *cause);

@@ -5,5 +5,6 @@ sources += files(
   'identity.c',
   'lane.c',
   'login.c',
+  'receipt.c',
   'send.c',
 )

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from .broker import unique
 from .driver import JavaError
 from .jms import CLIENT_ACKNOWLEDGE, TRANSACTED
-from .process import wait_until
+from .process import wait_for_standstill, wait_until
 from .proxy import Proxy
 from .ways import ID
 
@@ -44,10 +44,7 @@ class FaultyProxy(Proxy):
             self._frozen.pop().set()
 
     def wait_for_standstill(self, quiet: float = 0.5) -> None:
-        before = None
-        while before != self.relayed:
-            before = self.relayed
-            time.sleep(quiet)
+        wait_for_standstill(lambda: self.relayed, quiet)
 
     def _pump(self, source: socket.socket, sink: socket.socket, flowing: threading.Event) -> None:
         with contextlib.suppress(OSError):

@@ -49,6 +49,12 @@ def wait_until(condition: Callable[[], T | None], what: str, timeout: float = 20
     return value
 
 
+def wait_for_standstill(read: Callable[[], float], quiet: float = 0.5) -> None:
+    before = None
+    while before != (before := read()):
+        time.sleep(quiet)
+
+
 class Process:
     """A child in a process group of its own, with its output appended to a file."""
 

@@ -1,6 +1,8 @@
 """A Redis or Valkey server, for the shared duplicate window."""
 
+import re
 import shutil
+import socket
 
 from .broker import Broker
 from .process import HOST, Process, Unavailable
@@ -23,3 +25,8 @@ class Redis(Broker):
             command += ["--tls-cert-file", self.tls.cert, "--tls-key-file", self.tls.key]
         self._process = Process(command, self.folder / "broker.log")
         self._process.wait_ready(lambda: "to accept connections" in self.process.log)
+
+    def script_calls(self) -> int:
+        with socket.create_connection((HOST, self.ports["redis"]), 10) as wire:
+            wire.sendall(f"AUTH {self.password}\r\nINFO commandstats\r\nQUIT\r\n".encode())
+            return int(re.findall(r"cmdstat_evalsha:calls=(\d+)", wire.makefile().read())[0])

@@ -44,6 +44,22 @@ def test_a_fleet_shares_one_window(store, way, queue):
     assert SECRET not in gateways[0].log + gateways[0].get("/")[1]
 
 
+@both_listeners
+def test_deliveries_are_checked_in_batches(store, way, queue):
+    count, bypass = 600, way.session(way.gateway())
+    gateway = way.gateway(options=sharing(store), dedup={"on_delivery": True, "content": True})
+    bypass.send_numbered(queue, count, persistent=False)
+    session = way.session(gateway)
+    assert session.driver.static("Messages", "countNumbered", session.consumer(queue).java, count) == count
+    session.connection.close()
+
+    bypass.send_numbered(queue, count + 1, persistent=False)
+    calls = store.script_calls()
+    assert way.session(gateway).consumer(queue).receive().body == str(count)
+    assert gateway.metric(DROPPED, kind="delivery") == count
+    assert store.script_calls() - calls < count
+
+
 @pytest.mark.parametrize("way", ["artemis-amqp"], indirect=True)
 def test_a_resend_to_another_gateway_is_dropped(store, way, start_proxy, queue):
     one, two = (way.gateway(options=sharing(store)) for _ in range(2))

@@ -263,3 +263,16 @@ def test_socket_serves_a_second_login(gateway, jms, queue):
     assert session.consumer(queue).receive().body == "from the first"
     with pytest.raises(JavaError, match="JMSSecurityException"):
         session.consumer("denied.orders")
+
+
+@on("artemis")
+def test_quick_drains_neither_end_early_nor_hang(amqp_broker, gateway, jms, queue):
+    """Under load Artemis answers some of them too early, or not at all."""
+    session = jms.session(f"{gateway.url}?jms.prefetchPolicy.all=0")
+    session.send_numbered(queue, 200, persistent=False)
+    for _ in range(5):
+        browser = session.java.createBrowser(session.destination(queue))
+        assert session.driver.static("Messages", "countBrowsed", browser) == 200
+        browser.close()
+    consumer = session.consumer(queue).java
+    assert [consumer.receiveNoWait() is not None for _ in range(201)] == [True] * 200 + [False]

@@ -11,6 +11,7 @@ from harness.amqp_message import AmqpMessage, value
 from harness.broker import unique
 from harness.driver import JavaError
 from harness.jms import CLIENT_ACKNOWLEDGE, TRANSACTED
+from harness.process import wait_for_standstill
 from harness.ways import both_listeners
 
 
@@ -94,8 +95,11 @@ def test_idle_consumers_prefetch_less_while_memory_is_short(way, option):
         filler.send_numbered(queue, count, size=1000, persistent=False)
     gateway = way.gateway(options=[option, "8MiB"])
     session = way.session(gateway)
-    consumers = [session.consumer(queue) for queue in queues]
-    gateway.wait_for_log("memory is short|gets no more until it settles")
+    consumers = []
+    for queue in queues:
+        consumers.append(session.consumer(queue))
+        wait_for_standstill(lambda: gateway.metric("jmsgate_messages_total"))
+    gateway.wait_for_log("memory is scarce|gets no more until it settles")
     check_serving(way.session(gateway))
     for consumer in consumers:
         assert session.driver.static("Messages", "countNumbered", consumer.java, count) == count

@@ -3,6 +3,7 @@
 import resource
 import socket
 import struct
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -172,6 +173,21 @@ def test_a_rolling_restart_loses_and_duplicates_nothing(artemis, start_gateway, 
     for _ in range(batches):
         assert jms.driver.static("Messages", "countNumbered", consumer.java, size) == size
     assert consumer.poll() is None
+
+
+def test_sends_wait_while_the_broker_still_holds_the_client_id(artemis, start_gateway, jms, queue):
+    with Proxy(artemis.ports["amqp"]) as broker:
+        old, new = start_gateway(broker.url("amqp")), start_gateway(artemis.amqp_url)
+        url = f"failover:({old.url},{new.url})?randomize=false&jms.useAsyncSend=true"
+        session = jms.connect(url, client_id=queue).session()
+        producer = session.producer(queue)
+        broker.hold_requests()
+        old.process.child.terminate()
+        wait_until(lambda: queue in new.get("/connections")[1], "the client to move on")
+        producer.send(session.message("sent meanwhile"))
+        time.sleep(1)  # longer than a refused login keeps its socket
+        assert not new.log_lines("logged in")
+    assert jms.session(new.url).consumer(queue).receive().body == "sent meanwhile"
 
 
 def test_draining_ends_in_time_although_the_broker_is_stuck(artemis, start_gateway, jms, queue):

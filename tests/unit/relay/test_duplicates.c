@@ -135,13 +135,13 @@ TEST(a_commit_that_tires_of_waiting_still_drops_its_duplicates) {
 
 static enum jg_admission deliver(const char *owner, struct jg_message *message, bool acknowledged) {
     struct jg_feed feed;
-    struct jg_claim receipt;
+    struct jg_receipt receipt = {0};
     struct jg_cause cause;
     struct jg_span name = jg_span_text(owner);
     assert_true(jg_feed_init(&feed, &rig.b.relay, B->destination, &name, 1));
     assert_true(jg_feed_prepare(&feed, message, &receipt, &cause));
     enum jg_admission admission = jg_feed_admit(&feed, &receipt);
-    if (acknowledged) jg_relay_acknowledged(&rig.b.relay, &receipt);
+    if (acknowledged) jg_receipt_acknowledge(&receipt);
     jg_feed_deinit(&feed);
     return admission;
 }

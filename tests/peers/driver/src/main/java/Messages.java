@@ -10,6 +10,7 @@ import jakarta.jms.MessageEOFException;
 import jakarta.jms.MessageProducer;
 import jakarta.jms.ObjectMessage;
 import jakarta.jms.Queue;
+import jakarta.jms.QueueBrowser;
 import jakarta.jms.Session;
 import jakarta.jms.StreamMessage;
 import jakarta.jms.TemporaryQueue;
@@ -86,6 +87,14 @@ public final class Messages {
             next++;
         }
         return next;
+    }
+
+    public static int countBrowsed(QueueBrowser browser) throws JMSException {
+        int count = 0;
+        for (Enumeration<?> messages = browser.getEnumeration(); messages.hasMoreElements(); ) {
+            count += messages.nextElement() == null ? 0 : 1;
+        }
+        return count;
     }
 
     /** A message of zeros, too large to cross as JSON. */
