@@ -74,10 +74,20 @@ struct pauses {
     unsigned long_on_cpu;
 };
 
+/* The gateway announces a send's id and translates the message before it asks. Here the work in between is that on the
+ * send before. */
+static struct jg_claim next_claim(uint64_t id) {
+    static struct jg_claim announced;
+    struct jg_claim claim = id ? announced : id_claim(0);
+    announced = id_claim(id + 1);
+    jg_dedup_expect(dedup, &announced);
+    return claim;
+}
+
 static void send_turn(uint64_t first, size_t together) {
     for (uint64_t id = first; id < first + TURN;) {
         struct jg_claim claims[TURN];
-        for (size_t i = 0; i < together; i++) claims[i] = id_claim(id++);
+        for (size_t i = 0; i < together; i++) claims[i] = together == 1 ? next_claim(id++) : id_claim(id++);
         bool answered = jg_dedup_reserve(dedup, &(struct jg_request){.claims = claims, .count = together});
         for (size_t i = 0; i < together; i++) {
             if (!answered || claims[i].verdict != JG_VERDICT_FIRST) errx(1, "a new id was not reserved");

@@ -74,6 +74,8 @@ struct jg_dedup;
 struct jg_dedup *jg_dedup_new(struct jg_store *store);
 void jg_dedup_free(struct jg_dedup *dedup);
 
+/* Says that the claim will be made shortly, so that fetching its place from memory overlaps other work. */
+void jg_dedup_expect(struct jg_dedup *dedup, const struct jg_claim *claim);
 /* True if the verdicts are there on return; otherwise `answered` is called later. */
 bool jg_dedup_reserve(struct jg_dedup *dedup, struct jg_request *request);
 /* Forgets a request that awaits its answer, releasing whatever that reserves. Does nothing to any other. */

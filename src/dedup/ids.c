@@ -107,10 +107,15 @@ static struct jg_id_slot *probe_again(const struct place *place, uint64_t token)
                : probe(place);
 }
 
-static void put(const struct jg_ids *ids, struct jg_id_slot *slots, uint32_t capacity, struct jg_id_slot slot) {
-    uint32_t i = home_of((uint32_t)hash_of(ids, &slot), capacity);
+/* To the first free slot from its home, which may be where it is. */
+JG_INLINE void move(const struct jg_ids *ids, struct jg_id_slot *from, struct jg_id_slot *slots, uint32_t capacity) {
+    uint64_t head = from->head, tail_and_state = from->tail_and_state;
+    uint32_t middle = from->middle, i = home_of((uint32_t)hash_of(ids, from), capacity);
+    from->tail_and_state = 0;
     while (slots[i].tail_and_state) i = after(i, capacity);
-    slots[i] = slot;
+    slots[i].head = head;
+    slots[i].middle = middle;
+    slots[i].tail_and_state = tail_and_state;
 }
 
 static size_t size_of(uint64_t capacity) {
@@ -150,7 +155,7 @@ static void resize(struct jg_ids *ids, struct jg_id_shard *shard, uint64_t count
     }
     uint32_t capacity = (uint32_t)(size / sizeof *slots);
     for (uint32_t i = 0; i < shard->capacity; i++)
-        if (shard->slots[i].tail_and_state) put(ids, slots, capacity, shard->slots[i]);
+        if (shard->slots[i].tail_and_state) move(ids, &shard->slots[i], slots, capacity);
     deallocate(shard->slots, old_size);
     jg_budget_give(ids->budget, old_size + growth - size);
     set_table(ids, shard, slots, capacity);
@@ -164,12 +169,13 @@ static void purge(const struct jg_ids *ids, struct jg_id_shard *shard, uint64_t 
     while (slots[start].tail_and_state) start++;
     bool gap = false; /* in the present run of slots */
     for (uint32_t i = after(start, capacity); i != start; i = after(i, capacity)) {
-        struct jg_id_slot slot = slots[i];
-        uint64_t state = state_of(&slot);
+        uint64_t state = state_of(&slots[i]);
         gap = state && (gap || state <= now);
-        if (gap) slots[i].tail_and_state = 0;
-        if (state <= now) continue;
-        if (gap) put(ids, slots, capacity, slot);
+        if (state <= now) {
+            slots[i].tail_and_state = 0;
+            continue;
+        }
+        if (gap) move(ids, &slots[i], slots, capacity);
         if (state < earliest) earliest = state;
         used++;
     }
@@ -182,11 +188,8 @@ static void remove_slot(const struct jg_ids *ids, struct jg_id_shard *shard, str
     removed->tail_and_state = 0;
     shard->used--;
     uint32_t i = after((uint32_t)(removed - shard->slots), shard->capacity);
-    for (; shard->slots[i].tail_and_state; i = after(i, shard->capacity)) {
-        struct jg_id_slot slot = shard->slots[i];
-        shard->slots[i].tail_and_state = 0;
-        put(ids, shard->slots, shard->capacity, slot);
-    }
+    for (; shard->slots[i].tail_and_state; i = after(i, shard->capacity))
+        move(ids, &shard->slots[i], shard->slots, shard->capacity);
 }
 
 static bool make_room(struct jg_ids *ids, struct jg_id_shard *shard) {
@@ -209,8 +212,9 @@ static bool set_state(struct jg_ids *ids, const struct place *place, struct jg_i
         }
         shard->used++;
     }
-    *slot = place->key;
-    slot->tail_and_state |= state;
+    slot->head = place->key.head;
+    slot->middle = place->key.middle;
+    slot->tail_and_state = place->key.tail_and_state | state;
     if (state < shard->earliest) shard->earliest = state;
     return true;
 }
@@ -227,7 +231,6 @@ void jg_ids_prefetch(struct jg_ids *ids, const struct jg_key *key) {
 
 enum jg_verdict jg_ids_reserve(struct jg_ids *ids, const struct jg_key *key, uint64_t *token) {
     struct place place = place_of(ids, key);
-    prefetch(ids, &place, PREFETCHED_LINES);
     enum jg_verdict verdict;
     pthread_mutex_lock(&place.shard->lock);
     struct jg_id_slot *slot = probe(&place);

@@ -33,7 +33,6 @@ struct jg_ids {
 void jg_ids_init(struct jg_ids *ids, const struct jg_timeline *timeline, struct jg_budget *budget);
 void jg_ids_deinit(struct jg_ids *ids);
 
-/* Worth it only for several keys in a row: a prefetch that misses the TLB holds the processor up as a read does. */
 void jg_ids_prefetch(struct jg_ids *ids, const struct jg_key *key);
 enum jg_verdict jg_ids_reserve(struct jg_ids *ids, const struct jg_key *key, uint64_t *token);
 bool jg_ids_confirmed(struct jg_ids *ids, const struct jg_key *key);

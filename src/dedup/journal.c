@@ -14,6 +14,7 @@ enum {
     SMALL_SEGMENT = 256 * 1024,      /* while traffic is light */
     LARGE_SEGMENT = 2 * 1024 * 1024, /* once one has been filled */
     SPARES = 2,
+    PREFETCH_AHEAD = 128,
     SEGMENT_AGE_MS = 60000, /* after which a file is sealed, full or not, so that it can be removed in time */
     SYNC_MS = 400,          /* leaves the disk more than half of the second that a power cut may cost */
     RETRY_MS = 1000,
@@ -98,6 +99,7 @@ bool jg_writer_append(struct jg_writer *writer, const struct jg_record *record) 
         return false;
     }
     writer->at += JG_RECORD_SIZE;
+    if (writer->end - writer->at > PREFETCH_AHEAD) __builtin_prefetch(writer->at + PREFETCH_AHEAD, 1);
     if (!atomic_load_explicit(&journal->unsynced, memory_order_relaxed)) atomic_store(&journal->unsynced, true);
     return true;
 }

@@ -79,13 +79,17 @@ static void reserve_one(struct worker *worker, struct jg_claim *claim) {
     if (claim->verdict == JG_VERDICT_UNKNOWN) jg_tally_add(&memory->unchecked, 1);
 }
 
+static void expect(struct jg_dedup *dedup, const struct jg_claim *claim) {
+    jg_ids_prefetch(&worker_of(dedup)->memory->ids, &claim->key);
+}
+
 static bool reserve(struct jg_dedup *dedup, struct jg_request *request) {
     struct jg_claim *claims = request->claims;
     bool busy = false;
     /* All are asked about even after a busy one: a caller that tires of waiting still drops the duplicates. */
     for (size_t i = 0; i < request->count; i++) {
-        if (i % GROUP == 0 && i + GROUP <= request->count)
-            for (size_t n = i; n < i + GROUP; n++) jg_ids_prefetch(&worker_of(dedup)->memory->ids, &claims[n].key);
+        for (size_t n = i; i % GROUP == 0 && request->count > 2 && n < i + GROUP && n < request->count; n++)
+            expect(dedup, &claims[n]);
         reserve_one(worker_of(dedup), &claims[i]);
         busy |= claims[i].verdict == JG_VERDICT_BUSY;
     }
@@ -183,7 +187,8 @@ static void restore_records(void *context, const struct jg_record *records, size
 
 struct jg_store *jg_memory_open(const struct jg_store *base, const struct jg_store_options *options,
                                 struct jg_cause *cause) {
-    static const struct jg_store_ops ops = {close_store, usage, attach, detach, reserve, confirm, release, flush, tick};
+    static const struct jg_store_ops ops = {close_store, usage,   attach, detach, reserve,
+                                            confirm,     release, flush,  tick,   expect};
     struct memory *memory = aligned_alloc(_Alignof(struct memory), sizeof *memory);
     if (!memory) {
         (void)jg_no_memory(cause);

@@ -30,6 +30,10 @@ void jg_dedup_free(struct jg_dedup *dedup) {
     if (dedup) dedup->ops->detach(dedup);
 }
 
+void jg_dedup_expect(struct jg_dedup *dedup, const struct jg_claim *claim) {
+    if (dedup->ops->expect) dedup->ops->expect(dedup, claim);
+}
+
 bool jg_dedup_reserve(struct jg_dedup *dedup, struct jg_request *request) {
     request->in_flight = NULL;
     return dedup->ops->reserve(dedup, request);

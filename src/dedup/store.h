@@ -18,6 +18,7 @@ struct jg_store_ops {
     void (*release)(struct jg_dedup *dedup, const struct jg_claim *claim);
     void (*flush)(struct jg_dedup *dedup);
     bool (*tick)(struct jg_dedup *dedup);
+    void (*expect)(struct jg_dedup *dedup, const struct jg_claim *claim); /* or NULL */
 };
 
 struct jg_store {

@@ -257,7 +257,8 @@ static bool copy_text(char **copy, const char *text) { return !text || !*text ||
 
 struct jg_store *jg_valkey_open(const struct jg_store *base, const struct jg_store_options *options,
                                 struct jg_cause *cause) {
-    static const struct jg_store_ops ops = {close_store, usage, attach, detach, reserve, confirm, release, flush, tick};
+    static const struct jg_store_ops ops = {close_store, usage,   attach, detach, reserve,
+                                            confirm,     release, flush,  tick,   NULL};
     struct jg_valkey_store *shared = calloc(1, sizeof *shared);
     if (shared) {
         shared->store = *base;

@@ -29,8 +29,10 @@ static bool make_claims(struct jg_send *send, struct jg_message *message, const 
     if (id.source == JG_ID_NONE && settings->require_id)
         return jg_fail(cause, JG_FAULT_REJECTED,
                        "the message has no deduplication id, which a rule requires (require_id)");
-    if (id.source == JG_ID_EXPLICIT || id.source == JG_ID_CONTENT)
+    if (id.source == JG_ID_EXPLICIT || id.source == JG_ID_CONTENT) {
         add_claim(send, JG_CLAIM_ID, relay_id_key(&send->lane->scope, settings, message, id.text), settings->window_ms);
+        jg_dedup_expect(station_of(send->lane->relay)->dedup, &send->claims[0]);
+    }
     send->id_kind = id.source == JG_ID_CONTENT ? JG_DUPLICATE_CONTENT : JG_DUPLICATE_ID;
     if (send->producer) add_claim(send, JG_CLAIM_SEQUENCE, *send->producer, settings->window_ms);
     return true;
