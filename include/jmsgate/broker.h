@@ -140,17 +140,18 @@ struct jg_link_ops {
 
 /* What a ready link turned out to be. */
 struct jg_link_traits {
-    bool copies;           /* a browser's deliveries are copies: settle them. Otherwise hold them until the end. */
-    bool sticky;           /* what is released comes back on this link: only closing it gives messages to others */
-    bool racy_drains;      /* one soon after another may go unanswered, or be answered before the queue was read */
-    bool counts_failures;  /* delivery-count tells of failed deliveries; else only first-acquirer hints at them */
-    bool groups_unguarded; /* the queue would spread a message group over its consumers */
-    bool unwatched;        /* until a sender's first message, the broker would not say that its queue was deleted */
-    bool on_trial;         /* the broker judges a sender's right only by its first message */
-    bool provisional;      /* and the sender uses up a scarce session: open it anew when it is `proven` */
-    bool rejects_in_part;  /* a rejected message may have reached some subscribers */
-    size_t consumers;      /* JG_FOR_COUNTING */
-    size_t page;           /* it sends no more than this until it gets an outcome or new credit; 0 for no such bound */
+    bool copies;               /* a browser's deliveries are copies: settle them. Otherwise hold them until the end. */
+    bool sticky;               /* what is released comes back on this link: only closing it gives messages to others */
+    bool racy_drains;          /* one soon after another may go unanswered, or be answered before the queue was read */
+    bool lasting_transactions; /* a coordinator lets an unused transaction stay open for any time */
+    bool counts_failures;      /* delivery-count tells of failed deliveries; else only first-acquirer hints at them */
+    bool groups_unguarded;     /* the queue would spread a message group over its consumers */
+    bool unwatched;            /* until a sender's first message, the broker would not say that its queue was deleted */
+    bool on_trial;             /* the broker judges a sender's right only by its first message */
+    bool provisional;          /* and the sender uses up a scarce session: open it anew when it is `proven` */
+    bool rejects_in_part;      /* a rejected message may have reached some subscribers */
+    size_t consumers;          /* JG_FOR_COUNTING */
+    size_t page; /* it sends no more than this until it gets an outcome or new credit; 0 for no such bound */
 };
 
 struct jg_link;

@@ -33,6 +33,9 @@ enum jg_encoding {
 /* Sets JG_HINT_ENCODING, or removes it for JG_AS_DEFAULT. False without memory. */
 JG_CHECKED bool jg_message_set_encoding(struct jg_message *message, enum jg_encoding encoding);
 
+/* Whether x-opt-jms-msg-type gave the message its class, which outranks a content-type. */
+bool jg_message_class_is_annotated(const struct jg_message *message);
+
 /* Replaces the class and the body, which is borrowed, and forgets how the old body was encoded (but not its
  * content-type). Text must be valid UTF-8; an absent body is none. Maps and streams come from a jg_builder. */
 void jg_message_set_body(struct jg_message *message, enum jg_class class, struct jg_span body);

@@ -46,6 +46,7 @@ const struct profile activemq_profile = {
     .delay = DELAY_AS_IT_IS,
     .sticky_release = true,
     .fails_by_session = true,
+    .lasting_transactions = true,
     .stale_schedule = true,
     .address_options = true,
 };

@@ -163,4 +163,5 @@ const struct profile artemis_profile = {
     .delay = DELAY_ANNOTATION,
     .quoted_identifiers = true,
     .racy_drains = true,
+    .lasting_transactions = true,
 };

@@ -36,7 +36,8 @@ struct profile {
     const char *priority_property; /* of a receiving link */
     enum isolation isolation;
     enum delay_method delay;
-    bool body_required, named_temporaries, quoted_identifiers, sticky_release, releases_unrouted, racy_drains;
+    bool body_required, named_temporaries, quoted_identifiers, sticky_release, releases_unrouted;
+    bool racy_drains, lasting_transactions;
     bool fails_by_session; /* it counts no failed delivery at a detach, and every unsettled one at the end of a session
                             */
     bool stale_schedule;   /* its scheduler may leave the message's bytes as they were sent */

@@ -58,7 +58,8 @@ static bool link_init(struct jg_link *link, const struct jg_want *want) {
     link->traits = (struct jg_link_traits){.copies = true,
                                            .counts_failures = true,
                                            .sticky = link->broker->profile->sticky_release,
-                                           .racy_drains = link->broker->profile->racy_drains};
+                                           .racy_drains = link->broker->profile->racy_drains,
+                                           .lasting_transactions = link->broker->profile->lasting_transactions};
     return link->want.destination.name.at && link->want.subscription.at && link_choose_filter(link, want);
 }
 

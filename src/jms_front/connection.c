@@ -55,10 +55,14 @@ static void *front_open(struct jg_connection *connection) {
 
 size_t front_max_frame(const struct front *front) { return front_limits(front)->message_size + FRAME_SLACK; }
 
+/* A failover client reconnects without a word, whereas an exception makes frameworks start all over. */
+static void tell_end(struct front *front, const struct jg_cause *cause) {
+    if (!front->identity.fault_tolerant) answer(front, (struct reply){0}, cause);
+}
+
 static void end_now(struct front *front, const struct jg_cause *cause) {
     if (front->phase == ENDING) return;
-    /* A failover client reconnects without a word, whereas an exception makes frameworks start all over. */
-    if (!front->identity.fault_tolerant) answer(front, (struct reply){0}, cause);
+    tell_end(front, cause);
     front->phase = ENDING;
     front->phase_ends = 0;
     front->connection->reason = *cause;
@@ -101,11 +105,12 @@ void front_drop_client(struct front *front, const struct jg_cause *cause) {
 }
 
 void front_end(struct front *front, const struct jg_cause *cause) {
-    if (front->phase != ACTIVE || !front->identity.fault_tolerant || jg_relay_idle(&front->relay)) {
+    if (front->phase != ACTIVE || jg_relay_idle(&front->relay)) {
         end_now(front, cause);
         return;
     }
-    /* The client will resend what is in flight, so the broker's side stays to learn what became of it. */
+    /* What is in flight will be sent again, so the broker's side stays to learn what became of it. */
+    tell_end(front, cause);
     client_gone(front, cause->fault, cause->text);
     front->deaf = true;
     front->connection->host->wake(front->connection);

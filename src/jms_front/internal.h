@@ -82,6 +82,7 @@ struct front {
 
     struct jg_link *coordinator;
     bool coordinator_ready, coordinator_absent;
+    struct transaction *spare; /* declared ahead, only to give its id to the next commit */
 
     char producer_name[48]; /* in the ids of dispatches */
     uint64_t dispatches;

@@ -82,20 +82,50 @@ static void publish(struct transaction *transaction, const struct jg_cause *fail
     jg_commit_publish(&transaction->commit);
 }
 
+static void drop_spare(struct front *front) {
+    if (front->spare) jg_span_free(front->spare->id);
+    free(front->spare);
+    front->spare = NULL;
+}
+
+/* Sent along with a discharge, it saves the next commit a round trip. */
+static void declare_spare(struct front *front) {
+    if (front->spare || !jg_link_traits(front->coordinator)->lasting_transactions) return;
+    front->spare = calloc(1, sizeof *front->spare);
+    if (!front->spare) return;
+    front->spare->front = front;
+    front->spare->step = TRANSACTION_DECLARING;
+    if (!jg_link_declare(front->coordinator, front->spare)) drop_spare(front);
+}
+
 static void declare(struct transaction *transaction) {
+    struct front *front = transaction->front;
     transaction->step = TRANSACTION_DECLARING;
-    if (!jg_link_declare(transaction->front->coordinator, transaction)) publish(transaction, &jg_out_of_memory);
+    if (front->spare && front->spare->id.at) {
+        transaction->id = front->spare->id;
+        front->spare->id = JG_ABSENT;
+        drop_spare(front);
+        publish(transaction, NULL);
+    } else if (!jg_link_declare(front->coordinator, transaction)) {
+        publish(transaction, &jg_out_of_memory);
+    }
+}
+
+static void declared(struct transaction *transaction, const struct jg_cause *cause) {
+    static const struct jg_cause no_id = {JG_FAULT_REJECTED, "the broker began no transaction"};
+    struct front *front = transaction->front;
+    struct jg_span id = jg_link_declared(front->coordinator);
+    if (!cause && id.at) transaction->id = jg_span_copy(id);
+    if (transaction != front->spare)
+        publish(transaction, cause ? cause : transaction->id.at ? NULL : &no_id);
+    else if (!transaction->id.at)
+        drop_spare(front);
 }
 
 static void coordinator_outcome(void *context, const struct jg_cause *cause) {
     struct transaction *transaction = context;
-    struct front *front = transaction->front;
-    struct jg_cause failure;
     if (transaction->step == TRANSACTION_DECLARING) {
-        struct jg_span id = jg_link_declared(front->coordinator);
-        if (!cause && id.at) transaction->id = jg_span_copy(id);
-        jg_cause_set(&failure, JG_FAULT_REJECTED, "the broker began no transaction");
-        publish(transaction, cause ? cause : transaction->id.at ? NULL : &failure);
+        declared(transaction, cause);
     } else if (transaction->commit.cause.fault) {
         rolled_back(transaction);
     } else if (!cause) {
@@ -122,6 +152,7 @@ static void coordinator_ended(void *owner, const struct jg_cause *cause) {
     front->coordinator_absent = !front->coordinator_ready && cause->fault == JG_FAULT_UNSUPPORTED;
     front->coordinator = NULL;
     front->coordinator_ready = false;
+    drop_spare(front);
     JG_EACH (transaction, &front->transaction_list, struct transaction, node) {
         if (transaction->step == TRANSACTION_QUEUED || transaction->step == TRANSACTION_DECLARING)
             publish(transaction, front->coordinator_absent ? NULL : cause);
@@ -174,7 +205,9 @@ static void discharge(struct transaction *transaction) {
         if (!fail) delivery_accept(delivery, transaction->id);
     }
     transaction->step = TRANSACTION_DISCHARGING;
-    if (!jg_link_discharge(transaction->front->coordinator, transaction->id, fail, transaction))
+    if (jg_link_discharge(transaction->front->coordinator, transaction->id, fail, transaction))
+        declare_spare(transaction->front);
+    else
         in_doubt(transaction, &jg_out_of_memory);
 }
 

@@ -7,6 +7,10 @@ bool jg_message_set_encoding(struct jg_message *message, enum jg_encoding encodi
                                    (struct jg_value){.type = JG_SHORT, .integer = encoding});
 }
 
+bool jg_message_class_is_annotated(const struct jg_message *message) {
+    return (message->shape & (SHAPE_FROM_AMQP | SHAPE_NO_CLASS)) == SHAPE_FROM_AMQP;
+}
+
 void jg_message_set_body(struct jg_message *message, enum jg_class class, struct jg_span body) {
     jg_message_remove_property(message, JG_LITERAL(JG_HINT_ENCODING));
     jg_message_remove_property(message, JG_LITERAL(JG_HINT_BODY));

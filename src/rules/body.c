@@ -1,7 +1,7 @@
 /* A rule's `body`: which form a body takes on the AMQP side, and what a content-type says on the way back. */
 #include <strings.h>
 
-#include "../message/hints.h"
+#include "jmsgate/message_body.h"
 #include "jmsgate/text.h"
 #include "rule.h"
 
@@ -95,14 +95,9 @@ static bool is_own_text_type(const struct body_settings *settings, struct media 
            strncasecmp((const char *)trimmed(type).at, (const char *)media.type.at, media.type.size) == 0;
 }
 
-/* Whether x-opt-jms-msg-type gave the message its class, which outranks a content-type. */
-static bool is_annotated(const struct jg_message *message) {
-    return (message->shape & (SHAPE_FROM_AMQP | SHAPE_NO_CLASS)) == SHAPE_FROM_AMQP;
-}
-
 static enum jg_class inferred_class(const struct body_settings *settings, struct media media,
                                     const struct jg_message *message) {
-    if (message->class != JG_BYTES_MESSAGE || is_annotated(message)) return message->class;
+    if (message->class != JG_BYTES_MESSAGE || jg_message_class_is_annotated(message)) return message->class;
     if (settings->infer && same(media.type, "application/x-java-serialized-object")) return JG_OBJECT_MESSAGE;
     bool text = (settings->infer && is_textual(media)) ||
                 (settings->text_as_data && (is_plain_text(media) || is_own_text_type(settings, media)));

@@ -43,6 +43,7 @@ def install() -> Path:
 def _definitions() -> dict[str, Any]:
     users = {USER: PASSWORD, "guest": "guest", LIMITED_USER: LIMITED_PASSWORD}
     allowed = {user: r"^(?!denied\.).*" if user == LIMITED_USER else ".*" for user in users}
+    configurable = {**allowed, LIMITED_USER: r"^(?!denied\.|provisioned\.).*"}
     rights = [
         {"user": user, "vhost": vhost, "read": pattern, "write": pattern}
         for user, pattern in allowed.items()
@@ -51,7 +52,7 @@ def _definitions() -> dict[str, Any]:
     return {
         "vhosts": [{"name": "/"}, {"name": VHOST}],
         "users": [{"name": user, "password": password, "tags": []} for user, password in users.items()],
-        "permissions": [{**right, "configure": right["read"]} for right in rights],
+        "permissions": [{**right, "configure": configurable[right["user"]]} for right in rights],
         "topic_permissions": [{**right, "exchange": "amq.topic"} for right in rights],
     }
 

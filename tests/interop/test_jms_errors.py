@@ -8,7 +8,7 @@ from proton import Delivery
 from harness.amqp_message import AmqpMessage, value
 from harness.broker import DENIED_PREFIX, LIMITED_PASSWORD, LIMITED_USER, USER, unique
 from harness.driver import JavaError
-from harness.jms import CLIENT_ACKNOWLEDGE
+from harness.jms import CLIENT_ACKNOWLEDGE, TRANSACTED
 from harness.marks import on, on_faithful_brokers, on_one_broker
 from harness.process import HOST, free_port, wait_until
 
@@ -143,3 +143,25 @@ def test_untranslatable_delivery_is_dead_lettered_intact(jms, gateway, native, q
     assert len(gateway.log_lines("UTF-8")) == 1
     consumer.close()
     assert native.queue_receiver(queue).poll_bytes() is None
+
+
+def test_poison_stays_in_its_queue_when_the_dead_letter_queue_is_denied(amqp_broker, start_gateway, jms, queue):
+    gateway = start_gateway(amqp_broker.amqp_url, rules=[{"queue": {"dead_letter": f"{DENIED_PREFIX}{queue}"}}])
+    jms.session(gateway.url).send(queue, "poison")
+    url = f"{gateway.url}?jms.redeliveryPolicy.maximumRedeliveries=0"
+    session = jms.connect(url, LIMITED_USER, LIMITED_PASSWORD).session(TRANSACTED)
+    session.consumer(queue).receive()
+    session.rollback()
+    assert "could not be dead-lettered" in str(session.connection.next_error())
+    session.connection.close()
+    assert jms.session(gateway.url).consumer(queue).receive().body == "poison"
+
+
+@on("rabbitmq")
+def test_an_existing_queue_needs_no_right_to_configure(amqp_broker, gateway, jms, queue):
+    session, provisioned = jms.connect(gateway.url, LIMITED_USER, LIMITED_PASSWORD).session(), f"provisioned.{queue}"
+    with pytest.raises(JavaError, match="configure"):
+        session.send(provisioned, "too early")
+    amqp_broker.ensure_queue(provisioned)
+    session.send(provisioned, "in time")
+    assert session.consumer(provisioned).receive().body == "in time"
