@@ -105,7 +105,7 @@ void front_drop_client(struct front *front, const struct jg_cause *cause) {
 }
 
 void front_end(struct front *front, const struct jg_cause *cause) {
-    if (front->phase != ACTIVE || jg_relay_idle(&front->relay)) {
+    if ((front->phase != ACTIVE && front->phase != LEAVING) || jg_relay_idle(&front->relay)) {
         end_now(front, cause);
         return;
     }
@@ -133,7 +133,7 @@ static void advance_leaving(struct front *front) {
         struct jg_cause cause;
         jg_cause_set(&cause, JG_FAULT_UNAVAILABLE,
                      "the client has gone, and the broker gave no outcome for %zu of its sends", front->relay.backlog);
-        front_end(front, &cause);
+        end_now(front, &cause);
     }
 }
 
