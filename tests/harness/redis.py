@@ -26,7 +26,8 @@ class Redis(Broker):
         self._process = Process(command, self.folder / "broker.log")
         self._process.wait_ready(lambda: "to accept connections" in self.process.log)
 
-    def script_calls(self) -> int:
+    def figure(self, pattern: str) -> int:
+        """The number that a pattern finds in the answer to INFO, or 0."""
         with socket.create_connection((HOST, self.ports["redis"]), 10) as wire:
-            wire.sendall(f"AUTH {self.password}\r\nINFO commandstats\r\nQUIT\r\n".encode())
-            return int(re.findall(r"cmdstat_evalsha:calls=(\d+)", wire.makefile().read())[0])
+            wire.sendall(f"AUTH {self.password}\r\nINFO all\r\nQUIT\r\n".encode())
+            return sum(map(int, re.findall(pattern, wire.makefile().read())))

@@ -11,11 +11,12 @@ from harness.redis import Redis
 from harness.ways import DROPPED, ID, UNCHECKED, both_listeners, send_later
 
 SECRET = "store-secret"
+SCRIPT_CALLS, KEYS = r"cmdstat_evalsha:calls=(\d+)", r"db2:keys=(\d+)"
 
 
 @pytest.fixture
-def store(certificates):
-    server = Redis(tls=certificates, persistent=True)
+def store(request, certificates):
+    server = Redis(tls=certificates, persistent=getattr(request, "param", "") != "in memory")
     server.password = SECRET
     with server:
         yield server
@@ -45,6 +46,7 @@ def test_a_fleet_shares_one_window(store, way, queue):
 
 
 @both_listeners
+@pytest.mark.parametrize("store", ["in memory"], indirect=True)
 def test_deliveries_are_checked_in_batches(store, way, queue):
     count, bypass = 600, way.session(way.gateway())
     gateway = way.gateway(options=sharing(store), dedup={"on_delivery": True, "content": True})
@@ -52,12 +54,13 @@ def test_deliveries_are_checked_in_batches(store, way, queue):
     session = way.session(gateway)
     assert session.driver.static("Messages", "countNumbered", session.consumer(queue).java, count) == count
     session.connection.close()
+    wait_until(lambda: store.figure(KEYS) > count, "the store to have every acknowledgement")
 
     bypass.send_numbered(queue, count + 1, persistent=False)
-    calls = store.script_calls()
+    calls = store.figure(SCRIPT_CALLS)
     assert way.session(gateway).consumer(queue).receive().body == str(count)
     assert gateway.metric(DROPPED, kind="delivery") == count
-    assert store.script_calls() - calls < count
+    assert store.figure(SCRIPT_CALLS) - calls < count
 
 
 @pytest.mark.parametrize("way", ["artemis-amqp"], indirect=True)
