@@ -78,7 +78,7 @@ def soak_one(broker: Broker, upstream: str, minutes: float) -> bool:
 
 def exchange(session: Session, queue: str, count: int) -> None:
     consumer = session.consumer(queue)
-    if session.driver.static("Messages", "countNumbered", consumer.java, count) != count:
+    if consumer.count_numbered(count) != count:
         raise AssertionError("a message is missing")
 
 

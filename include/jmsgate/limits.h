@@ -36,19 +36,23 @@ extern const struct jg_limits jg_default_limits;
 /* The message memory of the whole process. */
 struct jg_pool {
     size_t limit;
-    atomic_size_t granted;
+    atomic_size_t granted, upkeep;
 };
 
 /* One connection's share. It draws on the pool in large steps, so that small messages touch nothing shared. */
 struct jg_quota {
     struct jg_pool *pool;
     size_t limit, used, granted;
+    size_t upkeep, reported_upkeep;
 };
 
 /* False, with nothing taken, past either limit. */
 bool jg_quota_take(struct jg_quota *quota, size_t size);
 void jg_quota_give(struct jg_quota *quota, size_t size);
-/* Short past half of either limit, and scarce past three quarters. */
-enum jg_supply { JG_MEMORY_PLENTY, JG_MEMORY_SHORT, JG_MEMORY_SCARCE };
+/* Changes the upkeep: what unsettled deliveries take beside their messages. They were asked for, so it is never
+ * refused, and it makes nothing else fail, or a consumer could not commit its way out. It counts towards the supply. */
+void jg_quota_upkeep(struct jg_quota *quota, ptrdiff_t change);
+/* Short past half of either limit. */
+enum jg_supply { JG_MEMORY_PLENTY, JG_MEMORY_SHORT, JG_POOL_FULL, JG_CONNECTION_FULL };
 enum jg_supply jg_quota_supply(const struct jg_quota *quota);
 void jg_quota_deinit(struct jg_quota *quota);

@@ -111,7 +111,7 @@ struct ow_consumer_info {
     struct ow_destination destination;
     int32_t prefetch;
     struct jg_span selector, client_id, subscription;
-    bool browser, dispatch_async, no_local, exclusive, retroactive, network_subscription;
+    bool browser, dispatch_async, no_local, exclusive, retroactive, network_subscription, optimized_acknowledge;
     int8_t priority;
 };
 

@@ -214,7 +214,7 @@ static inline bool jg_relay_asks_ahead(const struct jg_relay *relay) { return re
 void jg_receipt_ask_ahead(struct jg_receipt *receipt);
 enum { JG_RATION = 32 };
 /* How many of the `wanted` messages to ask the broker for, for a consumer that has `outstanding` ones. What was asked
- * for cannot be recalled, so while memory is short that is a ration at a time, and while it is scarce a ration in all.
+ * for cannot be recalled, so while memory is short that is a ration at a time, and while it is full a ration in all.
  * If it is fewer, the connection is flushed again soon, since other connections may free memory. */
 size_t jg_relay_ration(struct jg_relay *relay, size_t wanted, size_t outstanding);
 /* The consumer's acknowledgement is final. */

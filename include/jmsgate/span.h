@@ -77,3 +77,5 @@ static inline void jg_copy(uint8_t *to, struct jg_span from) {
 /* A heap copy with a NUL after it; absent when memory ran out. Release it with jg_span_free. */
 struct jg_span jg_span_copy(struct jg_span span);
 void jg_span_free(struct jg_span span);
+/* Wipes it first. */
+void jg_span_free_secret(struct jg_span span);

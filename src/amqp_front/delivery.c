@@ -6,10 +6,6 @@
 
 enum { LEAST_BULKY = 8 * 1024 }; /* Proton keeps a copy of a smaller message anyway */
 
-static size_t memory_for(size_t size, size_t frame_size) {
-    return sizeof(struct delivery) + frame_size + jg_delivery_memory(size);
-}
-
 static bool is_spooled(const struct delivery *delivery) { return delivery->frame_size < delivery->size; }
 
 /* Adds the delivery to the connection's totals, or with -1 takes it out. */
@@ -18,7 +14,8 @@ static void charge(const struct delivery *delivery, int direction) {
     size_t one = (size_t)direction;
     front->held_count += one;
     front->held_bytes += one * delivery->size;
-    front->held_memory += one * memory_for(delivery->size, delivery->frame_size);
+    front->held_memory += one * (sizeof *delivery + delivery->frame_size + jg_delivery_memory(delivery->size));
+    jg_quota_upkeep(&front->connection->quota, direction * (ptrdiff_t)jg_delivery_memory(delivery->size));
     if (delivery->size < LEAST_BULKY || is_spooled(delivery)) return;
     front->bulky_bytes += one * delivery->size;
     delivery->receiver->bulky_bytes += one * delivery->size;
@@ -86,7 +83,7 @@ bool af_delivery_park(struct receiver *receiver, const struct ow_message_dispatc
         whole.size >= LEAST_BULKY && front->bulky_bytes >= BULKY_BYTES && spool(front, dispatch, &headers, &offset);
     struct jg_span frame = spooled ? jg_buffer_span(&headers) : whole;
     struct delivery *delivery = malloc(sizeof *delivery + frame.size);
-    bool kept = delivery && jg_quota_take(&front->connection->quota, memory_for(whole.size, frame.size));
+    bool kept = delivery && jg_quota_take(&front->connection->quota, sizeof *delivery + frame.size);
     if (kept) {
         *delivery = (struct delivery){.receiver = receiver,
                                       .serial = ++receiver->last_serial,
@@ -117,7 +114,7 @@ void af_delivery_free(struct delivery *delivery) {
     jg_list_remove(&delivery->member);
     charge(delivery, -1);
     if (is_spooled(delivery)) af_spool_drop(&front->spool, delivery->spooled_at, delivery->size);
-    jg_quota_give(&front->connection->quota, memory_for(delivery->size, delivery->frame_size));
+    jg_quota_give(&front->connection->quota, sizeof *delivery + delivery->frame_size);
     jg_span_free(delivery->rejection);
     free(delivery);
 }

@@ -61,8 +61,7 @@ void af_login_refuse(struct front *front, const struct jg_cause *cause) {
 }
 
 void af_login_forget_password(struct front *front) {
-    if (front->password.at) explicit_bzero((void *)front->password.at, front->password.size);
-    jg_span_free(front->password);
+    jg_span_free_secret(front->password);
     front->password = JG_ABSENT;
 }
 

@@ -50,10 +50,22 @@ void jg_quota_give(struct jg_quota *quota, size_t size) {
         return_to_pool(quota, (quota->granted - quota->used) / STEP * STEP - STEP);
 }
 
+void jg_quota_upkeep(struct jg_quota *quota, ptrdiff_t change) {
+    quota->upkeep += (size_t)change;
+    if (quota->upkeep >= quota->reported_upkeep && quota->upkeep < quota->reported_upkeep + 2 * (size_t)STEP) return;
+    size_t reported = quota->upkeep / STEP * STEP;
+    atomic_fetch_add(&quota->pool->upkeep, reported - quota->reported_upkeep);
+    quota->reported_upkeep = reported;
+}
+
 enum jg_supply jg_quota_supply(const struct jg_quota *quota) {
-    size_t granted = atomic_load_explicit(&quota->pool->granted, memory_order_relaxed), total = quota->pool->limit;
-    if (quota->used <= quota->limit / 2 && granted <= total / 2) return JG_MEMORY_PLENTY;
-    return quota->used <= quota->limit / 4 * 3 && granted <= total / 4 * 3 ? JG_MEMORY_SHORT : JG_MEMORY_SCARCE;
+    const struct jg_pool *pool = quota->pool;
+    size_t own = quota->used + quota->upkeep;
+    size_t all = atomic_load_explicit(&pool->granted, memory_order_relaxed) +
+                 atomic_load_explicit(&pool->upkeep, memory_order_relaxed);
+    if (own >= quota->limit) return JG_CONNECTION_FULL;
+    if (all >= pool->limit) return JG_POOL_FULL;
+    return own > quota->limit / 2 || all > pool->limit / 2 ? JG_MEMORY_SHORT : JG_MEMORY_PLENTY;
 }
 
 void jg_quota_deinit(struct jg_quota *quota) { jg_quota_give(quota, quota->used); }

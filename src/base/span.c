@@ -11,3 +11,8 @@ struct jg_span jg_span_copy(struct jg_span span) {
 }
 
 void jg_span_free(struct jg_span span) { free((void *)span.at); }
+
+void jg_span_free_secret(struct jg_span span) {
+    if (span.size) explicit_bzero((void *)span.at, span.size);
+    jg_span_free(span);
+}

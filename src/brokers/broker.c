@@ -199,7 +199,7 @@ struct jg_broker *jg_broker_new(struct jg_connection *connection, struct jg_cred
     bool made =
         password.at && broker->client_id.at && broker->user.at && jg_engine_init(&broker->engine, connection->now);
     if (made) open_connection(broker, password);
-    jg_span_free(password);
+    jg_span_free_secret(password);
     if (made && !broker->address.failed) return broker;
     jg_broker_free(broker);
     (void)jg_no_memory(cause);

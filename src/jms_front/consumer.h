@@ -14,7 +14,7 @@ struct consumer {
     struct jg_span subscription;
     struct jg_selector *selector;
     struct jg_span selector_text;
-    bool browser, no_local, exclusive, retroactive;
+    bool browser, no_local, exclusive, retroactive, acknowledges_lazily;
     int8_t priority;
 
     struct reply reply;
@@ -79,8 +79,8 @@ struct delivery {
     struct tap *tap;
     pn_delivery_t *pn; /* NULL once settled with the broker */
     struct jg_buffer bytes;
-    size_t upkeep;        /* charged for the delivery itself, here and in Proton */
-    size_t charged, kept; /* for its bytes */
+    size_t upkeep;        /* of the delivery itself, here and in Proton */
+    size_t charged, kept; /* of its bytes */
     uint64_t sequence, fingerprint;
     bool seen, in_window;
     bool flagged_on_a_guess; /* as redelivered, though it may only have been prefetched, browsed or delayed */
@@ -125,7 +125,6 @@ void dispatch_nothing(struct consumer *consumer);
 uint64_t dispatch_send(struct consumer *consumer, struct ow_command *command);
 
 /* delivery.c */
-/* NULL without memory, or past the quota. */
 struct delivery *delivery_new(struct source *source, pn_delivery_t *pn, struct jg_buffer *bytes);
 /* Charges the connection for the bytes. */
 JG_CHECKED bool delivery_hold_bytes(struct delivery *delivery);

@@ -68,12 +68,12 @@ static bool doubts_end(struct source *source, pn_link_t *link) {
     return true;
 }
 
-/* Holding all messages back would stall a pull, a browse, a lazily acknowledging subscriber or an application in the
- * middle of a large batch, so those go on until the quota refuses. */
+/* Holding all messages back would stall a pull, a browse, a client that acknowledges only when half its prefetch is
+ * used (as subscribers may), or an application in the middle of a large batch. */
 static size_t outstanding(const struct source *source) {
     const struct consumer *consumer = source->consumer;
-    bool would_stall = consumer->prefetch <= JG_RATION || consumer->browser || source->fleeting ||
-                       consumer->unacknowledged > consumer->in_window;
+    bool would_stall = consumer->prefetch <= JG_RATION || consumer->browser || source->private_queue ||
+                       consumer->acknowledges_lazily || consumer->unacknowledged > consumer->in_window;
     return would_stall ? 0 : consumer->in_window + consumer->waiting;
 }
 

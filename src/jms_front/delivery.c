@@ -6,24 +6,21 @@ enum { MOST_SPARES = 1024, LARGEST_SPARE_BUFFER = 4096 };
 
 static size_t capacity_of(const struct jg_buffer *buffer) { return buffer->consumed + buffer->size + buffer->room; }
 
+static void set_upkeep(struct delivery *delivery, size_t upkeep) {
+    jg_quota_upkeep(&delivery->front->connection->quota, (ptrdiff_t)upkeep - (ptrdiff_t)delivery->upkeep);
+    delivery->upkeep = upkeep;
+}
+
 struct delivery *delivery_new(struct source *source, pn_delivery_t *pn, struct jg_buffer *bytes) {
     struct front *front = source->consumer->front;
-    size_t upkeep = sizeof(struct delivery) + (bytes ? jg_delivery_memory(bytes->size) : 0);
-    if (!jg_quota_take(&front->connection->quota, upkeep)) return NULL;
     struct delivery *delivery = JG_POP(&front->spare_deliveries, struct delivery, node);
     struct jg_buffer spare = delivery ? delivery->bytes : (struct jg_buffer){0};
     front->spare_delivery_count -= delivery != NULL;
     if (!delivery) delivery = malloc(sizeof *delivery);
-    if (!delivery) {
-        jg_quota_give(&front->connection->quota, upkeep);
-        return NULL;
-    }
-    *delivery = (struct delivery){.front = front,
-                                  .source = source,
-                                  .tap = source->tap,
-                                  .pn = pn,
-                                  .bytes = bytes ? *bytes : spare,
-                                  .upkeep = upkeep};
+    if (!delivery) return NULL;
+    *delivery = (struct delivery){
+        .front = front, .source = source, .tap = source->tap, .pn = pn, .bytes = bytes ? *bytes : spare};
+    set_upkeep(delivery, sizeof *delivery + (bytes ? jg_delivery_memory(bytes->size) : 0));
     if (bytes) *bytes = spare;
     source->tap->deliveries++;
     return delivery;
@@ -72,7 +69,7 @@ void delivery_free(struct delivery *delivery) {
     jg_list_remove(&delivery->input);
     jg_receipt_void(&delivery->receipt);
     delivery_drop_bytes(delivery);
-    jg_quota_give(&front->connection->quota, delivery->upkeep);
+    set_upkeep(delivery, 0);
     delivery->tap->deliveries--;
     tap_release(delivery->tap);
     if (front->spare_delivery_count < MOST_SPARES) {
@@ -99,8 +96,7 @@ void delivery_accept(struct delivery *delivery, struct jg_span transaction) {
         pn_delivery_update(delivery->pn, PN_ACCEPTED);
     pn_delivery_settle(delivery->pn);
     delivery->pn = NULL;
-    jg_quota_give(&delivery->front->connection->quota, delivery->upkeep - sizeof *delivery);
-    delivery->upkeep = sizeof *delivery;
+    set_upkeep(delivery, sizeof *delivery);
 }
 
 void delivery_consume(struct delivery *delivery) {

@@ -200,7 +200,7 @@ static void dispatch(struct source *source, struct delivery *delivery, struct jg
     if (delivery)
         track(consumer, delivery, sequence);
     else
-        consumer_fail(consumer, &jg_past_quota);
+        consumer_fail(consumer, &jg_out_of_memory);
 }
 
 /* False if the delivery has to wait; otherwise it has been taken care of. */
@@ -245,9 +245,19 @@ void source_take(struct source *source, pn_delivery_t *pn, struct jg_buffer *byt
         consumer_fail(consumer, &cause);
         return;
     }
+    /* An application that goes on taking messages without acknowledging them cannot be slowed without stalling it. */
+    if (consumer->unacknowledged - consumer->in_window > front->deliveries.count / 2 + JG_RATION &&
+        jg_quota_supply(&front->connection->quota) == JG_CONNECTION_FULL) {
+        jg_cause_set(&cause, JG_FAULT_LIMIT,
+                     "%zu unacknowledged messages fill the connection's memory (--max-connection-memory)",
+                     consumer->unacknowledged);
+        consumer_fail(consumer, &cause);
+        return;
+    }
     struct delivery *delivery = delivery_new(source, pn, bytes);
     if (delivery && offer(source, delivery, jg_list_empty(&source->waiting))) return;
-    if (!delivery || !delivery_hold_bytes(delivery)) consumer_fail(consumer, &jg_past_quota);
+    if (!delivery || !delivery_hold_bytes(delivery))
+        consumer_fail(consumer, delivery ? &jg_past_quota : &jg_out_of_memory);
     if (!delivery) return;
     jg_list_append(&source->waiting, &delivery->node);
     consumer->waiting++;

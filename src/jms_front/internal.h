@@ -47,7 +47,7 @@ struct identity {
     struct jg_link *client_id_lock;
     bool fault_tolerant, reconnected;
     bool may_resend; /* it has the failover transport, or is too old to say */
-    uint64_t replay_until, retry_until;
+    uint64_t replay_until, retry_until, retry_pause;
 };
 
 struct front {

@@ -3,7 +3,8 @@
 
 enum {
     FAULT_TOLERANT_VERSION = 6,
-    CLIENT_ID_PAUSE_MS = 100,
+    SHORTEST_CLIENT_ID_PAUSE_MS = 100,
+    LONGEST_CLIENT_ID_PAUSE_MS = 1600,
     REPLAY_MS = 1000,     /* nothing on the wire marks the end of a failover client's replay */
     RETRY_PAUSE_MS = 500, /* a failover client that got as far as our port would come back at once */
 };
@@ -12,7 +13,7 @@ void identity_deinit(struct identity *identity) {
     jg_span_free(identity->connection_id);
     jg_span_free(identity->client_id);
     jg_span_free(identity->user);
-    jg_span_free(identity->password);
+    jg_span_free_secret(identity->password);
     *identity = (struct identity){0};
 }
 
@@ -26,7 +27,8 @@ void login_failed(struct front *front, const struct jg_cause *cause) {
     if (cause->fault == JG_FAULT_CLIENT_ID && front->phase == LOGGING_IN && front->identity.reconnected &&
         front->connection->now < front->identity.retry_until) {
         front->phase = RETRYING;
-        front->phase_ends = front->connection->now + CLIENT_ID_PAUSE_MS;
+        front->phase_ends = front->connection->now + front->identity.retry_pause;
+        if (front->identity.retry_pause < LONGEST_CLIENT_ID_PAUSE_MS) front->identity.retry_pause *= 2;
         return;
     }
     /* Left without an answer, a failover client logs in again; and it would not listen to an answer to its replay. */
@@ -90,6 +92,7 @@ bool handle_connection_info(struct front *front, const struct ow_command *comman
         info->fault_tolerant || info->failover_reconnect || front->peer.version < FAULT_TOLERANT_VERSION;
     front->identity.reconnected = info->failover_reconnect;
     front->identity.retry_until = front->connection->now + front_limits(front)->login_ms;
+    front->identity.retry_pause = SHORTEST_CLIENT_ID_PAUSE_MS;
     if (!read_identity(front, info, cause)) login_failed(front, cause);
     return true;
 }
@@ -99,7 +102,8 @@ static void logged_in(void *owner) {
     struct jg_connection *connection = front->connection;
     if (front->phase != LOGGING_IN) return;
     front->phase = ACTIVE;
-    explicit_bzero((void *)front->identity.password.at, front->identity.password.size);
+    jg_span_free_secret(front->identity.password);
+    front->identity.password = JG_ABSENT;
     front->peer.max_frame = front_max_frame(front);
     front->identity.replay_until = front->identity.reconnected ? connection->now + REPLAY_MS : 0;
     connection->logged_in = true;

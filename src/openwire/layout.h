@@ -50,7 +50,8 @@ STEP void consumer_info(enum pass pass, struct walk *walk, struct ow_consumer_in
     unused_broker_path(pass, walk);
     unused_structure(pass, walk, OW_NETWORK_BRIDGE_FILTER, OW_NETWORK_BRIDGE_FILTER);
     flag(pass, walk, "network_subscription", &info->network_subscription);
-    unused(pass, walk, 2); /* optimizedAcknowledge, noRangeAcks */
+    flag(pass, walk, "optimized_acknowledge", &info->optimized_acknowledge);
+    unused(pass, walk, 1); /* noRangeAcks */
     if (walk->version >= 4) unused_array(pass, walk, OW_CONSUMER_ID, OW_CONSUMER_ID);
 }
 

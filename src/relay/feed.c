@@ -105,10 +105,10 @@ size_t jg_relay_ration(struct jg_relay *relay, size_t wanted, size_t outstanding
     size_t ration = supply == JG_MEMORY_SHORT ? JG_RATION : outstanding < JG_RATION ? JG_RATION - outstanding : 0;
     if (supply == JG_MEMORY_PLENTY || wanted <= ration) return wanted;
     jg_connection_due(connection, connection->now + RATION_REVIEW_MS);
-    if (supply == JG_MEMORY_SCARCE && !relay->told_rationing) {
+    if (supply != JG_MEMORY_SHORT && !relay->told_rationing) {
         relay->told_rationing = true;
         jg_log(JG_WARNING, connection->name,
-               "memory is scarce (--max-connection-memory, --max-memory), so consumers get only %d messages ahead",
+               "memory is full (--max-connection-memory, --max-memory), so consumers get only %d messages ahead",
                JG_RATION);
     }
     return ration;

@@ -72,6 +72,10 @@ class Consumer:
         assert message, f"no JMS message came within {timeout} s"
         return message
 
+    def count_numbered(self, count: int) -> int:
+        """Receives up to `count` of what `send_numbered` sent, and tells how many came in order with no gap."""
+        return int(self.driver.static("Messages", "countNumbered", self.java, count))
+
     def bodies(self, count: int) -> list[Any]:
         return [self.receive().body for _ in range(count)]
 

@@ -52,7 +52,7 @@ def test_deliveries_are_checked_in_batches(store, way, queue):
     gateway = way.gateway(options=sharing(store), dedup={"on_delivery": True, "content": True})
     bypass.send_numbered(queue, count, persistent=False)
     session = way.session(gateway)
-    assert session.driver.static("Messages", "countNumbered", session.consumer(queue).java, count) == count
+    assert session.consumer(queue).count_numbered(count) == count
     session.connection.close()
     wait_until(lambda: store.figure(KEYS) > count, "the store to have every acknowledgement")
 

@@ -40,10 +40,6 @@ def stack():
         yield stack
 
 
-def count_numbered(consumer, count):
-    return consumer.driver.static("Messages", "countNumbered", consumer.java, count)
-
-
 @both_listeners
 @sizes
 def test_stalled_broker(way, stack, queue, size):
@@ -81,7 +77,7 @@ def test_stalled_consumer(way, stack, queue, size):
     idle = stage.session().consumer(queue)
     stage.near.wait_for_standstill()
     stage.check_unharmed()
-    assert count_numbered(idle, FLOOD // size) == FLOOD // size
+    assert idle.count_numbered(FLOOD // size) == FLOOD // size
     assert stage.gateway.memory() < BOUND
 
 
@@ -90,7 +86,7 @@ def test_a_message_of_100_mib_passes_and_its_memory_is_given_back(way, queue):
     with ReleaseGateway(way.broker.url(way.scheme)) as gateway:
         session = way.session(gateway)
         session.send_numbered(queue, 1, size=100 * MIB)
-        assert count_numbered(session.consumer(queue), 1) == 1
+        assert session.consumer(queue).count_numbered(1) == 1
         assert gateway.metric("jmsgate_message_bytes_total") > 200 * MIB
         assert gateway.memory() < 450 * MIB
         wait_until(lambda: gateway.memory("RssAnon") < BOUND, "the memory to be given back")

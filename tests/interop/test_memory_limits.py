@@ -2,6 +2,7 @@
 
 import contextlib
 import socket
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from proton import Connection, Endpoint, Transport
@@ -10,7 +11,7 @@ from harness.amqp import AmqpClient
 from harness.amqp_message import AmqpMessage, value
 from harness.broker import unique
 from harness.driver import JavaError
-from harness.jms import CLIENT_ACKNOWLEDGE, TRANSACTED
+from harness.jms import CLIENT_ACKNOWLEDGE, DUPS_OK_ACKNOWLEDGE, TRANSACTED, Consumer
 from harness.process import wait_for_standstill
 from harness.ways import both_listeners
 
@@ -85,25 +86,45 @@ def test_unacknowledged_messages(way, queue):
     assert sorted(way.drain(way.gateway(), queue)) == list("01234567")
 
 
+def fill_with_prefetch(way, gateway, consumers_first):
+    """Six idle consumers, whose 1,000 messages each would take three times a limit of 8 MiB."""
+    queues, filler, session = [unique() for _ in range(6)], way.session(way.gateway()), way.session(gateway)
+    consumers = [session.consumer(queue) for queue in queues] if consumers_first else []
+    for queue in queues:
+        filler.send_numbered(queue, 1000, size=1000, persistent=False)
+    consumers = consumers or [session.consumer(queue) for queue in queues]
+    gateway.wait_for_log("memory is full|gets no more until it settles")
+    wait_for_standstill(lambda: gateway.metric("jmsgate_messages_total"))
+    return session, consumers
+
+
 @both_listeners
+@pytest.mark.parametrize("consumers_first", [False, True])
 @pytest.mark.parametrize("option", ["--max-connection-memory", "--max-memory"])
-def test_idle_consumers_prefetch_less_while_memory_is_short(way, option):
-    """Their 4,000 messages would take twice the limit. No consumer fails, and each gets all of its queue."""
-    queues, count = [unique() for _ in range(4)], 1000
-    filler = way.session(way.gateway())
-    for queue in queues:
-        filler.send_numbered(queue, count, size=1000, persistent=False)
+def test_idle_consumers_prefetch_less_while_memory_is_full(way, option, consumers_first):
     gateway = way.gateway(options=[option, "8MiB"])
-    session = way.session(gateway)
-    consumers = []
-    for queue in queues:
-        consumers.append(session.consumer(queue))
-        wait_for_standstill(lambda: gateway.metric("jmsgate_messages_total"))
-    gateway.wait_for_log("memory is scarce|gets no more until it settles")
+    session, consumers = fill_with_prefetch(way, gateway, consumers_first)
+    # An AMQP consumer's first window is already as large as its prefetch.
+    assert gateway.metric("jmsgate_messages_total") < 6000 or (way.scheme, option) == ("tcp", "--max-memory")
     check_serving(way.session(gateway))
-    for consumer in consumers:
-        assert session.driver.static("Messages", "countNumbered", consumer.java, count) == count
+    with ThreadPoolExecutor(len(consumers)) as pool:
+        assert list(pool.map(lambda consumer: consumer.count_numbered(1000), consumers)) == [1000] * len(consumers)
     assert session.connection.next_error(0) is None
+
+
+@pytest.mark.parametrize("way", ["artemis-amqp"], indirect=True)
+def test_lazy_acknowledgers_and_transactions_go_on_while_memory_is_full(way):
+    gateway, lazy, transacted, topic = way.gateway(options=["--max-memory", "8MiB"]), unique(), unique(), unique()
+    fill_with_prefetch(way, gateway, consumers_first=False)
+    session = way.client.connect(gateway.url, client_id=topic).session(DUPS_OK_ACKNOWLEDGE)
+    subscriber = session.java.createDurableSubscriber(session.destination(f"topic://{topic}"), "lazy")
+    optimised = way.client.session(f"{gateway.url}?jms.optimizeAcknowledge=true").consumer(lazy)
+    sender = way.session(gateway, TRANSACTED)
+    for destination in (lazy, transacted, f"topic://{topic}"):
+        sender.send_numbered(destination, 100, size=1000)
+    sender.commit()
+    for consumer in (optimised, Consumer(session.driver, subscriber), session.consumer(transacted)):
+        assert consumer.count_numbered(100) == 100
 
 
 @pytest.mark.parametrize("way", ["artemis-amqp"], indirect=True)

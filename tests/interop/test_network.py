@@ -171,7 +171,7 @@ def test_a_rolling_restart_loses_and_duplicates_nothing(artemis, start_gateway, 
 
     consumer = jms.session(gateways[0].url).consumer(queue)
     for _ in range(batches):
-        assert jms.driver.static("Messages", "countNumbered", consumer.java, size) == size
+        assert consumer.count_numbered(size) == size
     assert consumer.poll() is None
 
 

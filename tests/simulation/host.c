@@ -114,6 +114,7 @@ static void call_free(struct call *call) {
     if (call->front) ENTER(call, front_ops()->free(call->front));
     for (enum jg_side side = 0; side < JG_SIDES; side++) jg_buffer_deinit(&call->connection.pipes[side].out);
     CHECK(!call->connection.quota.used, "%zu bytes of a quota were not given back", call->connection.quota.used);
+    CHECK(!call->connection.quota.upkeep, "%zu bytes of upkeep are left", call->connection.quota.upkeep);
     jg_quota_deinit(&call->connection.quota);
     jg_log(JG_DEBUG, call->connection.name, "closed: %s", call->connection.reason.text);
     *call = (struct call){0};
@@ -124,13 +125,14 @@ void host_connect(size_t client) {
     struct call *call = calls;
     while (call < calls + MOST_CALLS && call->front) call++;
     if (client_wires[client] || call == calls + MOST_CALLS) return;
-    *call = (struct call){.client = client,
-                          .connection = {.host = &host,
-                                         .station = &world.station,
-                                         .address = "127.0.0.1:1",
-                                         .broker_host = "127.0.0.1",
-                                         .loopback = true,
-                                         .quota = {&world.pool, world.route.limits.connection_memory, 0, 0}}};
+    *call =
+        (struct call){.client = client,
+                      .connection = {.host = &host,
+                                     .station = &world.station,
+                                     .address = "127.0.0.1:1",
+                                     .broker_host = "127.0.0.1",
+                                     .loopback = true,
+                                     .quota = {.pool = &world.pool, .limit = world.route.limits.connection_memory}}};
     (void)snprintf(call->connection.name, sizeof call->connection.name, "client %zu #%d", client, (int)++world.serial);
     struct wire *wire = wire_new(call, JG_CLIENT, front_ops() == &jg_jms_front ? &jms_client : &amqp_client);
     if (!wire) return;

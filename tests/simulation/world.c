@@ -187,6 +187,7 @@ struct tally simulate(const struct plan *plan) {
     if (!strikes(DRAINS, 4)) come_right();
     host_kill();
 
+    CHECK(!world.pool.upkeep, "%zu bytes of upkeep are left in the pool", world.pool.upkeep);
     CHECK(!world.pool.granted, "%zu bytes of the pool were not given back", world.pool.granted);
     for (size_t kind = 0; kind < JG_DUPLICATE_KINDS; kind++) world.tally.duplicates += world.metrics.duplicates[kind];
     if (serves_jms()) jg_jms_front.unshare(world.route.shared);
