@@ -53,6 +53,7 @@ def test_the_packaged_program_does_its_job(installed, monkeypatch, brokers, jms,
 def test_the_unit_and_the_manual_page_are_sound(installed, tmp_path):
     unit = (installed / "usr/lib/systemd/system/jmsgate.service").read_text()
     assert "ExecStart=/usr/bin/jmsgate run" in unit
+    assert "\nProcSubset=pid" not in unit, "it would hide the boot id from the duplicate window"
     (tmp_path / "jmsgate.service").write_text(unit.replace("=/usr/bin/jmsgate", f"={installed}/usr/bin/jmsgate"))
     assert "jmsgate" not in output(tool("systemd-analyze"), "verify", "--man=no", tmp_path / "jmsgate.service")
     output(tool("systemd-analyze"), "security", "--offline=yes", "--threshold=20", tmp_path / "jmsgate.service")
