@@ -19,7 +19,7 @@ from .workloads import PLAIN
 
 SCENARIOS = ("streaming", "synchronous", "transactions", "fan-out", "request-reply")
 STREAMING = ("streaming", "fan-out")
-WARM_SECONDS, ROUND_SECONDS, ROUNDS = 1.2, 0.6, 3
+WARM_SECONDS, ROUND_SECONDS, ROUNDS = 1.5, 0.8, 5
 NATIVE_SHARE = 0.9
 
 
