@@ -8,7 +8,8 @@ enum {
     MOST_BURIALS = 100, /* a queue of untranslatable messages is read no faster than they are dead-lettered */
     SHORTEST_REST_MS = 2,
     LONGEST_REST_MS = 200,
-    REST_PER_SCAN = 4, /* a long queue is held for at most a fifth of the time */
+    REST_PER_SCAN = 4,     /* a long queue is held for at most a fifth of the time */
+    LONGEST_SCAN_MS = 400, /* that counts for that: one that took longer has met a stalled broker */
     /* Where drains are racy: */
     REPEAT_DRAIN_MS = 250,
     MOST_DOUBTS = 2,
@@ -26,9 +27,10 @@ static void give_back(struct source *source) {
     uint64_t now = source->consumer->front->connection->now;
     source->rest_ms =
         source->progressed || !source->rest_ms ? SHORTEST_REST_MS : smaller(2 * source->rest_ms, LONGEST_REST_MS);
-    uint64_t rest = source->rest_ms + (source->progressed ? 1 : REST_PER_SCAN) * (now - source->scan_began);
+    uint64_t rest =
+        source->rest_ms + (source->progressed ? 1 : REST_PER_SCAN) * smaller(now - source->scan_began, LONGEST_SCAN_MS);
     /* Consumers that rested alike would go on meeting each other's held messages. */
-    source->rest_until = now + rest / 2 + arc4random_uniform((uint32_t)smaller(rest, UINT32_MAX));
+    source->rest_until = now + rest / 2 + arc4random_uniform((uint32_t)rest);
     source->progressed = source->overshot = false;
     if (source->traits.sticky) {
         source_detach(source);

@@ -115,7 +115,7 @@ bool jg_body_to_amqp(struct body_plan *plan, struct jg_buffer *out) {
         return true;
     }
     /* Qpid JMS reads an object from any data section, so an empty ObjectMessage gets a serialised null. */
-    if (message->class == JG_OBJECT_MESSAGE && bytes.size == 0) bytes = JG_LITERAL("\xac\xed\x00\x05\x70");
+    if (message->class == JG_OBJECT_MESSAGE && bytes.size == 0) bytes = JG_LITERAL(SERIALISED_NULL);
     if (plan->encoding == JG_AS_DATA) {
         if (plan->originals.count && write_split(&plan->originals, bytes, out)) return true;
         amqp_write_descriptor(out, AMQP_DATA);

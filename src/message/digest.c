@@ -82,7 +82,10 @@ static void hash(struct jg_span bytes, uint8_t digest[JG_DIGEST_SIZE]) {
 
 bool jg_message_digest(struct jg_message *message, uint8_t digest[JG_DIGEST_SIZE], struct jg_cause *cause) {
     if (message->class != JG_MAP_MESSAGE && message->class != JG_STREAM_MESSAGE) {
-        hash(message->body_form == JG_BODY_NONE ? JG_ABSENT : message->body, digest);
+        /* An empty ObjectMessage holds a serialised null in AMQP. */
+        bool empty = message->body_form == JG_BODY_NONE ||
+                     (message->class == JG_OBJECT_MESSAGE && jg_span_equal(message->body, JG_LITERAL(SERIALISED_NULL)));
+        hash(empty ? JG_ABSENT : message->body, digest);
         return true;
     }
     struct ow_walk walk = jg_walk_body(message);

@@ -5,6 +5,8 @@
 #include "jmsgate/message_body.h"
 #include "jmsgate/text.h"
 
+#define SERIALISED_NULL "\xac\xed\x00\x05\x70"
+
 /* The state of turning one message's AMQP values into Java's. Results are kept in the message's arena. */
 struct conversion {
     struct jg_message *message;
