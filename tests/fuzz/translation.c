@@ -42,15 +42,20 @@ static bool same_value(const struct jg_value *a, const struct jg_value *b) {
     }
 }
 
-/* Hints steer the translation, and Java has no stream with a map or list in it. */
+/* Hints steer the translation, and Java has no stream with a map or list in it. Nor does it repeat a property's name:
+ * a map or list travels apart from the scalars, and would come back after one that had followed it. */
 static bool is_ordinary(struct jg_message *message) {
     if (message->class == JG_STREAM_MESSAGE) {
         struct ow_walk walk = jg_walk_body(message);
         for (struct jg_property entry; ow_walk_next(&walk, &entry);)
             if (entry.value.type >= JG_MAP) return false;
     }
-    for (size_t i = 0; i < message->property_count; i++)
-        if (jg_span_starts(message->properties[i].name, JG_LITERAL(JG_HINT_PREFIX))) return false;
+    for (size_t i = 0; i < message->property_count; i++) {
+        const struct jg_property *property = &message->properties[i];
+        if (jg_span_starts(property->name, JG_LITERAL(JG_HINT_PREFIX)) ||
+            (property->value.type >= JG_MAP && jg_message_property(message, property->name)->type < JG_MAP))
+            return false;
+    }
     return true;
 }
 
