@@ -59,9 +59,13 @@ static bool is_ordinary(struct jg_message *message) {
     return true;
 }
 
-/* An id that misuses the prefix by which AMQP's other types of id are spelled comes back escaped. */
+/* An id that misuses the prefix by which AMQP's other types of id are spelled comes back escaped, and one that is
+ * escaped without need comes back plain. */
 static bool same_id(struct jg_span sent, struct jg_span received) {
-    return jg_span_equal(sent, received) || jg_span_starts(received, JG_LITERAL("ID:AMQP_"));
+    if (jg_span_starts(received, JG_LITERAL("ID:AMQP_"))) return true;
+    if (!jg_span_skip(&sent, JG_LITERAL("ID:AMQP_STRING:")))
+        (void)jg_span_skip(&sent, JG_LITERAL("ID:AMQP_NO_PREFIX:"));
+    return jg_span_equal(sent, received);
 }
 
 static void check_same(struct jg_message *sent, struct jg_message *received) {
