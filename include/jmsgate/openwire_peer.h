@@ -10,6 +10,7 @@ struct ow_peer {
     struct jg_quota *quota; /* charged for `pending` */
     const char *who;        /* for the trace */
     size_t max_frame;       /* may be raised later, as after login */
+    bool mute;              /* may be set later: nothing more is sent, not even the answer to a keep-alive */
 
     /* Valid once `negotiated`. */
     bool negotiated;

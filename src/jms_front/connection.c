@@ -165,7 +165,7 @@ static void advance_drain(struct front *front) {
         front->deaf = true;
         client_gone(front, JG_FAULT_NONE, "the gateway is stopping");
     } else if (front->phase == ACTIVE && !front->unanswered && !client->shut) {
-        client->shut = true;
+        client->shut = front->peer.mute = true;
         front->phase_ends = front->connection->now + GOODBYE_MS;
         jg_cause_set(&front->connection->reason, JG_FAULT_NONE, "the gateway is stopping");
     } else if (front->phase == ACTIVE && client->paused && client->shut) {

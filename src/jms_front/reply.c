@@ -3,8 +3,7 @@
 #include "jmsgate/text.h"
 
 void send_command(struct front *front, const struct ow_command *command) {
-    if (!front->client_gone && front->peer.negotiated && !front->connection->pipes[JG_CLIENT].shut)
-        ow_peer_send(&front->peer, command);
+    if (!front->client_gone && front->peer.negotiated) ow_peer_send(&front->peer, command);
 }
 
 /* A string that Java cannot decode would fail its connection. */

@@ -21,6 +21,7 @@ static void trace(const struct ow_peer *peer, const char *direction, const struc
 }
 
 void ow_peer_send(struct ow_peer *peer, const struct ow_command *command) {
+    if (peer->mute) return;
     if (jg_tracing()) trace(peer, "->", command);
     ow_encode(peer->out, peer->version, command);
     peer->wrote = true;
