@@ -30,8 +30,10 @@ struct jg_engine {
     struct jg_buffer *out;
     struct jg_quota *quota; /* charged for messages that are still arriving */
     const char *who;        /* for the trace */
+    bool serves;            /* the peer is a client */
 
     pn_connection_driver_t driver;
+    struct jg_order *order;
     pn_link_t *slicing;        /* the link whose message is not yet all with Proton */
     struct jg_buffer rest;     /* of that message */
     struct jg_buffer received; /* the last complete message */

@@ -4,6 +4,7 @@
 #include <proton/logger.h>
 
 #include "jmsgate/log.h"
+#include "order.h"
 
 /* Leaves room for the transfer's own fields within one frame of the same size. */
 enum { SLICE = JG_AMQP_FRAME - 256 };
@@ -25,7 +26,8 @@ static void trace_frame(intptr_t context, pn_log_subsystem_t subsystem, pn_log_l
 }
 
 bool jg_engine_init(struct jg_engine *engine, uint64_t now) {
-    if (pn_connection_driver_init(&engine->driver, NULL, NULL) != 0) return false;
+    engine->order = jg_order_new(engine->serves);
+    if (!engine->order || pn_connection_driver_init(&engine->driver, NULL, NULL) != 0) return false;
     pn_transport_t *transport = engine->driver.transport;
     pn_transport_set_max_frame(transport, JG_AMQP_FRAME);
     pn_transport_set_idle_timeout(transport, JG_AMQP_IDLE_MS);
@@ -39,6 +41,8 @@ bool jg_engine_init(struct jg_engine *engine, uint64_t now) {
 
 void jg_engine_deinit(struct jg_engine *engine) {
     pn_connection_driver_destroy(&engine->driver);
+    jg_order_free(engine->order);
+    engine->order = NULL;
     jg_buffer_deinit(&engine->rest);
     jg_buffer_deinit(&engine->received);
     engine->slicing = NULL;
@@ -54,9 +58,7 @@ static bool dispatch(struct jg_engine *engine) {
     return any;
 }
 
-void jg_engine_receive(struct jg_engine *engine, struct jg_span bytes, uint64_t now) {
-    engine->read_at = now;
-    dispatch(engine);
+static void feed(struct jg_engine *engine, struct jg_span bytes) {
     while (bytes.size) {
         pn_rwbytes_t space = pn_connection_driver_read_buffer(&engine->driver);
         if (!space.size) {
@@ -64,13 +66,27 @@ void jg_engine_receive(struct jg_engine *engine, struct jg_span bytes, uint64_t 
             if (pn_connection_driver_read_closed(&engine->driver)) return;
             pn_connection_driver_errorf(&engine->driver, "amqp:connection:framing-error", "too much data before login");
             pn_connection_driver_close(&engine->driver);
-            break;
+            return;
         }
         size_t size = bytes.size < space.size ? bytes.size : space.size;
         memcpy(space.start, bytes.at, size);
         bytes = jg_span_after(bytes, size);
         pn_connection_driver_read_done(&engine->driver, size);
         dispatch(engine);
+    }
+}
+
+void jg_engine_receive(struct jg_engine *engine, struct jg_span bytes, uint64_t now) {
+    struct jg_cause cause;
+    engine->read_at = now;
+    dispatch(engine);
+    while (bytes.size && !pn_connection_driver_read_closed(&engine->driver)) {
+        struct jg_span sound;
+        bool in_order = jg_order_take(engine->order, &bytes, &sound, &cause);
+        feed(engine, sound);
+        if (in_order || pn_connection_driver_read_closed(&engine->driver)) continue;
+        pn_connection_driver_errorf(&engine->driver, "amqp:connection:framing-error", "%s", cause.text);
+        pn_connection_driver_read_close(&engine->driver);
     }
     dispatch(engine);
 }

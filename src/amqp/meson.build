@@ -1,6 +1,7 @@
 sources += files(
   'engine.c',
   'engine_state.c',
+  'order.c',
   'section.c',
   'value_read.c',
   'value_write.c',

@@ -96,6 +96,8 @@ static void handle(struct jg_engine *engine, pn_event_t *event) {
         af_close(front, DETACHED, &cause);
         break;
     case PN_TRANSPORT_ERROR:
+    case PN_TRANSPORT_TAIL_CLOSED: /* all that Proton says of some failures */
+        if (!pn_condition_is_set(pn_transport_condition(engine->driver.transport)) && front->phase != OPEN) break;
         jg_condition_read(pn_transport_condition(engine->driver.transport), "no reason given", &cause);
         jg_cause_set(&cause, JG_FAULT_PROTOCOL, "the client broke the AMQP protocol: %s", cause.text);
         af_close(front, BROKEN, &cause);
@@ -143,7 +145,8 @@ static void *front_open(struct jg_connection *connection) {
     front->engine = (struct jg_engine){.handle = handle,
                                        .out = &connection->pipes[JG_CLIENT].out,
                                        .quota = &connection->quota,
-                                       .who = connection->name};
+                                       .who = connection->name,
+                                       .serves = true};
     if (!jg_engine_init(&front->engine, connection->now)) {
         front_free(front);
         return NULL;

@@ -236,7 +236,8 @@ static void take_transfer(struct link *link, pn_delivery_t *transfer) {
 }
 
 static bool advance(struct link *link) {
-    int top_up = CREDIT - pn_link_credit(link->amqp) - (int)sender_of(link)->outstanding;
+    int credit = pn_link_credit(link->amqp); /* can be anything after a flow with a wrong delivery count */
+    int top_up = CREDIT - (int)sender_of(link)->outstanding - (credit < 0 ? 0 : credit);
     bool stopping = link->front->stopping_since && !sender_of(link)->coordinator;
     if (top_up >= LEAST_TOP_UP && !stopping) pn_link_flow(link->amqp, top_up);
     return false;

@@ -113,6 +113,9 @@ static void on_event(struct jg_engine *engine, pn_event_t *event) {
         break;
     case PN_CONNECTION_REMOTE_OPEN: on_open(broker, engine->driver.connection); break;
     case PN_CONNECTION_REMOTE_CLOSE: on_close(broker, pn_connection_remote_condition(engine->driver.connection)); break;
+    case PN_TRANSPORT_TAIL_CLOSED: /* all that Proton says of some failures; a refused login gets its cause later */
+        if (broker->state != LOGGING_IN) on_close(broker, pn_transport_condition(engine->driver.transport));
+        break;
     case PN_TRANSPORT_ERROR:
     case PN_TRANSPORT_CLOSED: on_close(broker, pn_transport_condition(engine->driver.transport)); break;
     default: break;
