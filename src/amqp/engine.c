@@ -48,12 +48,31 @@ void jg_engine_deinit(struct jg_engine *engine) {
     engine->slicing = NULL;
 }
 
+static void break_off(struct jg_engine *engine, const char *why) {
+    if (pn_connection_driver_read_closed(&engine->driver)) return;
+    pn_connection_driver_errorf(&engine->driver, "amqp:connection:framing-error", "%s", why);
+    pn_connection_driver_read_close(&engine->driver);
+}
+
+/* Only Proton knows which of our sessions a Begin answers. It would use one that is answered twice after its end. */
+static bool begins_again(pn_event_t *event) {
+    static const char begun;
+    if (pn_event_type(event) != PN_SESSION_REMOTE_OPEN) return false;
+    pn_record_t *marks = pn_session_attachments(pn_event_session(event));
+    if (pn_record_has(marks, &begun)) return true;
+    pn_record_def(marks, &begun, PN_VOID);
+    return false;
+}
+
 static bool dispatch(struct jg_engine *engine) {
     if (engine->dispatching) return false;
     engine->dispatching = true;
     bool any = false;
     for (pn_event_t *event; (event = pn_connection_driver_next_event(&engine->driver)); any = true)
-        engine->handle(engine, event);
+        if (begins_again(event))
+            break_off(engine, "a second answer to a Begin");
+        else
+            engine->handle(engine, event);
     engine->dispatching = false;
     return any;
 }
@@ -84,9 +103,7 @@ void jg_engine_receive(struct jg_engine *engine, struct jg_span bytes, uint64_t 
         struct jg_span sound;
         bool in_order = jg_order_take(engine->order, &bytes, &sound, &cause);
         feed(engine, sound);
-        if (in_order || pn_connection_driver_read_closed(&engine->driver)) continue;
-        pn_connection_driver_errorf(&engine->driver, "amqp:connection:framing-error", "%s", cause.text);
-        pn_connection_driver_read_close(&engine->driver);
+        if (!in_order) break_off(engine, cause.text);
     }
     dispatch(engine);
 }

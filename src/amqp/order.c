@@ -12,11 +12,11 @@ enum { HEADER = 8, SHORT_DESCRIPTOR = 3 };
 enum { TRANSFER_FIELDS = 1024 };
 enum performative { OPEN = 0x10, BEGIN, ATTACH, FLOW, TRANSFER, DISPOSITION, DETACH, END };
 
-/* A channel, a handle on one, or a channel of ours that one answers. */
+/* A channel, or a handle on one. */
 struct claim {
     struct jg_entry entry;
     struct claim_key {
-        enum { CHANNEL, HANDLE, ANSWER } kind;
+        enum { CHANNEL, HANDLE } kind;
         uint32_t channel, handle;
     } key;
     struct jg_list node, held; /* what a channel holds ends with it */
@@ -29,6 +29,7 @@ struct jg_order {
     struct jg_buffer kept; /* the start of a frame that cannot be judged or mended where it lies */
     size_t judged;         /* bytes still to come of a frame that may pass */
     bool serves, opened, kept_passed;
+    bool began; /* the last frame judged is a Begin */
 };
 
 static struct claim *find(const struct jg_order *order, struct claim_key key) {
@@ -37,8 +38,7 @@ static struct claim *find(const struct jg_order *order, struct claim_key key) {
 
 static struct claim *take(struct jg_order *order, struct claim_key key, struct jg_list *holder,
                           struct jg_cause *cause) {
-    static const char *const what[] = {"a Begin on a channel that is in use", "an Attach with a handle that is in use",
-                                       "a second answer to a Begin"};
+    static const char *const what[] = {"a Begin on a channel that is in use", "an Attach with a handle that is in use"};
     if (find(order, key)) {
         jg_cause_set(cause, JG_FAULT_PROTOCOL, "%s", what[key.kind]);
         return NULL;
@@ -92,9 +92,8 @@ static bool begin(struct jg_order *order, uint32_t number, const struct amqp_val
     if (!is(answers, AMQP_NULL) && !is(answers, AMQP_USHORT)) return malformed(cause);
     if (answers->type && order->serves)
         return jg_fail(cause, JG_FAULT_PROTOCOL, "an answer to a Begin that was never sent");
-    struct claim *channel = take(order, (struct claim_key){CHANNEL, number, 0}, &order->channels, cause);
-    return channel && (!answers->type ||
-                       take(order, (struct claim_key){ANSWER, (uint32_t)answers->natural, 0}, &channel->held, cause));
+    order->began = true;
+    return take(order, (struct claim_key){CHANNEL, number, 0}, &order->channels, cause) != NULL;
 }
 
 static bool attach(struct jg_order *order, uint32_t number, const struct amqp_value *fields, struct jg_cause *cause) {
@@ -170,6 +169,7 @@ static bool read_performative(struct jg_order *order, struct jg_span body, uint6
 /* Sets order->judged to the frame's size, or else *needed to how much of the frame must be kept first. */
 static bool judge(struct jg_order *order, struct jg_span start, size_t *needed, struct jg_cause *cause) {
     *needed = HEADER;
+    order->began = false;
     if (start.size < HEADER) return true;
     struct jg_reader header = jg_reader_of(start);
     size_t size = jg_read_u32(&header), body = 4 * (size_t)jg_read_u8(&header);
@@ -207,7 +207,7 @@ static bool take_in_place(struct jg_order *order, struct jg_span *bytes, struct 
         order->judged -= passed;
         sound->size += passed;
         *bytes = jg_span_after(*bytes, passed);
-        if (!bytes->size) return true;
+        if (!bytes->size || (passed && order->began)) return true;
         if (!judge(order, *bytes, &needed, cause)) return false;
     } while (order->judged);
     return true;

@@ -11,6 +11,6 @@ struct jg_order;
 struct jg_order *jg_order_new(bool serves);
 void jg_order_free(struct jg_order *order);
 /* Takes from the front of *bytes, the stream's next ones. *sound is what Proton may have now, until the next call.
- * False if a frame out of order follows that. */
+ * It ends after each Begin, so that the caller can check what that answers. False if a frame out of order follows. */
 JG_CHECKED bool jg_order_take(struct jg_order *order, struct jg_span *bytes, struct jg_span *sound,
                               struct jg_cause *cause);

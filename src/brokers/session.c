@@ -60,7 +60,8 @@ void session_leave(struct jg_broker *broker, struct session *session) {
     if (--session->links || session->closing || session == broker->common) return;
     size_t spares = 0;
     JG_EACH (spare, &broker->spares, struct session, spare) spares++;
-    if (spares < SPARE_SESSIONS)
+    /* Proton reuses a channel at once, and would give a late answer to the wrong session. */
+    if (spares < SPARE_SESSIONS || (pn_session_state(session->pn) & PN_REMOTE_UNINIT))
         jg_list_append(&broker->spares, &session->spare);
     else
         session_close(session);
@@ -81,13 +82,6 @@ static bool is_bystander(const struct jg_link *link, const struct jg_cause *caus
 
 void session_ended(struct jg_broker *broker, struct session *session) {
     struct jg_cause cause, shared_cause;
-    /* Proton would go on using a freed session that the broker has begun again in the same breath. */
-    if (!(pn_session_state(session->pn) & PN_REMOTE_CLOSED)) {
-        jg_cause_set(&cause, JG_FAULT_UNAVAILABLE,
-                     "the broker broke the AMQP protocol: it reopened a session that it had ended");
-        broker_end(broker, &cause);
-        return;
-    }
     bool shared = session->links > 1 && broker->profile->isolation == ISOLATE_ALL;
     jg_condition_read(pn_session_remote_condition(session->pn), "the broker ended the session", &cause);
     jg_cause_set(&shared_cause, JG_FAULT_UNAVAILABLE, "the broker ended a session that other links shared: %s",
