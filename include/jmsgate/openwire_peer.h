@@ -16,6 +16,7 @@ struct ow_peer {
     bool negotiated;
     int version;
     bool is_java;          /* ProviderName is ActiveMQ */
+    bool shows_id_text;    /* a message id has none before version 10, and the .NET client ignores it */
     bool is_jakarta;       /* and it is release 6 or later */
     size_t peer_max_frame; /* what the peer can receive */
     uint64_t inactivity_ms, inactivity_delay_ms;

@@ -14,8 +14,7 @@ struct ack {
 /* An id of an earlier connection is not found: its numbers are lower, and its producer another. */
 static struct delivery *find(const struct ack *ack, const struct ow_message_id *id) {
     struct front *front = ack->consumer->front;
-    if (!id->type ||
-        (front->peer.version >= OW_TEXT_VIEW_VERSION && !jg_span_is(id->producer.connection, front->producer_name)))
+    if (!id->type || (front->peer.shows_id_text && !jg_span_is(id->producer.connection, front->producer_name)))
         return NULL;
     struct delivery *delivery =
         JG_OWNER(jg_table_find_serial(&front->deliveries, (uint64_t)id->broker_sequence), struct delivery, entry);

@@ -18,7 +18,7 @@ static bool take_number(struct jg_span *id, int64_t *number) {
     return true;
 }
 
-/* Before version 10 an id has no text of its own, so the client can only be shown one that has ActiveMQ's form. */
+/* A client that does not show an id's text can only be shown an id that has ActiveMQ's form. */
 static void spell_as_numbers(struct ow_message_id *id) {
     struct ow_message_id parsed = *id;
     parsed.producer.connection = id->text_view;
@@ -38,7 +38,7 @@ uint64_t dispatch_send(struct consumer *consumer, struct ow_command *command) {
         (struct ow_id){OW_PRODUCER_ID, jg_span_text(front->producer_name), 1, (int64_t)(sequence >> SEQUENCE_BITS)};
     message->id.producer_sequence = (int64_t)(sequence & ((1U << SEQUENCE_BITS) - 1));
     message->id.broker_sequence = (int64_t)sequence;
-    if (front->peer.version < OW_TEXT_VIEW_VERSION && message->id.text_view.at) spell_as_numbers(&message->id);
+    if (!front->peer.shows_id_text && message->id.text_view.at) spell_as_numbers(&message->id);
     message->producer = message->id.producer;
     message->transaction.type = OW_NULL;
     command->type = OW_MESSAGE_DISPATCH;

@@ -54,6 +54,7 @@ static bool negotiate(struct ow_peer *peer, const struct ow_wire_format_info *th
     peer->negotiated = true;
     peer->version = theirs->version < OW_NEWEST_VERSION ? theirs->version : OW_NEWEST_VERSION;
     peer->is_java = jg_span_is(theirs->provider_name, "ActiveMQ");
+    peer->shows_id_text = peer->is_java && peer->version >= OW_TEXT_VIEW_VERSION;
     struct jg_span release = theirs->provider_version, major = JG_ABSENT;
     peer->is_jakarta = peer->is_java && jg_span_split(&release, '.', &major) && release.at &&
                        (major.size == 2 || (major.size == 1 && major.at[0] >= '6'));

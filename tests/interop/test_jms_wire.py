@@ -40,6 +40,19 @@ def test_encoding_options_mix(jms, gateway, queue, option):
         consumer.close()
 
 
+def test_other_providers_get_the_id_in_numbers_too(jms, gateway, queue):
+    """The .NET client spells a message id from its numbers alone."""
+    session = jms.session(f"{gateway.url}?wireFormat.providerName=other", CLIENT_ACKNOWLEDGE)
+    sent = session.send(queue, "x")
+    consumer = session.consumer(queue)
+    got = consumer.receive().java
+    spelled = f"{got.getMessageId().getProducerId().toString()}:{got.getMessageId().getProducerSequenceId()}"
+    assert spelled == sent.getJMSMessageID()
+    got.acknowledge()
+    consumer.close()
+    assert session.consumer(queue).poll(0.05) is None
+
+
 def test_idle_connection_is_kept_alive(jms, gateway, queue):
     connection = jms.connect(gateway.url + IMPATIENT)
     assert connection.next_error(timeout=4) is None
