@@ -60,6 +60,16 @@ def test_alerts_fire_and_every_metric_that_is_named_exists(start_gateway):
     assert set(re.findall(pattern, (ROOT / "docs" / "operations.md").read_text())) == families
 
 
+def test_prometheus_parses_the_dashboards_queries(tmp_path):
+    panels = json.loads((MONITORING / "dashboard.json").read_text())["panels"]
+    queries = [target["expr"].replace("$__rate_interval", "1m") for panel in panels for target in panel["targets"]]
+    rules = [{"record": f"query{number}", "expr": query} for number, query in enumerate(queries)]
+    (tmp_path / "rules.yml").write_text(json.dumps({"groups": [{"name": "dashboard", "rules": rules}]}))
+    command = [tool("promtool"), "check", "rules", tmp_path / "rules.yml"]
+    checked = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert f"SUCCESS: {len(queries)} rules" in checked.stdout, checked.stdout + checked.stderr
+
+
 def test_connections_are_listed(busy, queue):
     [client] = json.loads(busy.get("/connections")[1])
     assert (client["route"], client["user"], client["client_id"]) == ("default", USER, queue + MARKUP)
