@@ -41,7 +41,8 @@
       <plugins>
         <plugin><artifactId>maven-resources-plugin</artifactId><version>3.3.1</version></plugin>
         <plugin><artifactId>maven-compiler-plugin</artifactId><version>3.13.0</version></plugin>
-        <!-- A 5.x module names this plugin to compile ../src with javax.jms in place of jakarta.jms. -->
+        <!-- A 5.x module names this plugin to compile ../src with javax.jms in place of jakarta.jms.
+             Camel 4 has no javax form. -->
         <plugin>
           <artifactId>maven-antrun-plugin</artifactId>
           <version>3.1.0</version>
@@ -54,7 +55,7 @@
                 <target>
                   <delete dir="${project.build.directory}/javax"/>
                   <copy todir="${project.build.directory}/javax" encoding="UTF-8">
-                    <fileset dir="${project.basedir}/../src/main/java"/>
+                    <fileset dir="${project.basedir}/../src/main/java" excludes="**/Camel.java"/>
                     <filterchain><replacestring from="jakarta.jms" to="javax.jms"/></filterchain>
                   </copy>
                 </target>

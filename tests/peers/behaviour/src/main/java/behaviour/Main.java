@@ -27,6 +27,7 @@ public final class Main implements TestExecutionListener {
     private static final List<String> EXPECTED_NOISE = List.of(
             "org.apache.activemq.transport.failover",
             "org.apache.activemq.ActiveMQMessageConsumer",
+            "org.apache.camel",
             "org.springframework.jms.listener");
     private int passed;
     private int failed;
