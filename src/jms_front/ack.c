@@ -11,7 +11,7 @@ struct ack {
     struct jg_span why; /* of a poison acknowledgement */
 };
 
-/* An id of an earlier connection is not found: its numbers are lower, and its producer another. */
+/* An id of an earlier connection is not found: its broker sequence is lower, and a fresh id's producer another. */
 static struct delivery *find(const struct ack *ack, const struct ow_message_id *id) {
     struct front *front = ack->consumer->front;
     if (!id->type || (front->peer.shows_id_text && !jg_span_is(id->producer.connection, front->producer_name)))

@@ -38,7 +38,10 @@ uint64_t dispatch_send(struct consumer *consumer, struct ow_command *command) {
         (struct ow_id){OW_PRODUCER_ID, jg_span_text(front->producer_name), 1, (int64_t)(sequence >> SEQUENCE_BITS)};
     message->id.producer_sequence = (int64_t)(sequence & ((1U << SEQUENCE_BITS) - 1));
     message->id.broker_sequence = (int64_t)sequence;
-    if (!front->peer.shows_id_text && message->id.text_view.at) spell_as_numbers(&message->id);
+    /* A failover client would take a redelivery under the same numbers for a duplicate, and poison it. */
+    if (!front->peer.shows_id_text && message->id.text_view.at &&
+        !(message->redeliveries && front->identity.may_resend))
+        spell_as_numbers(&message->id);
     message->producer = message->id.producer;
     message->transaction.type = OW_NULL;
     command->type = OW_MESSAGE_DISPATCH;

@@ -6,6 +6,7 @@ from harness.amqp_message import AmqpMessage, value
 from harness.driver import Long
 from harness.jms import CLIENT_ACKNOWLEDGE
 from harness.marks import on_one_broker
+from harness.process import wait_until
 
 pytestmark = on_one_broker
 IMPATIENT = "?wireFormat.maxInactivityDuration=1500&wireFormat.maxInactivityDurationInitalDelay=1500"
@@ -51,6 +52,18 @@ def test_other_providers_get_the_id_in_numbers_too(jms, gateway, queue):
     got.acknowledge()
     consumer.close()
     assert session.consumer(queue).poll(0.05) is None
+
+
+@pytest.mark.parametrize("option", ["providerName=other", "version=9"])
+def test_a_failover_client_that_is_shown_numbers_gets_its_redelivery(jms, gateway, start_proxy, queue, option):
+    proxy = start_proxy(gateway.port)
+    jms.session(gateway.url).send(queue, "x")
+    consumer = jms.session(f"failover:({proxy.url('tcp')}?wireFormat.{option})").consumer(queue)
+    wait_until(lambda: consumer.java.getMessageSize() == 1, "the prefetch")
+    proxy.hold_requests()
+    assert consumer.receive().body == "x"
+    proxy.cut()
+    assert consumer.receive().java.getJMSRedelivered()
 
 
 def test_idle_connection_is_kept_alive(jms, gateway, queue):
