@@ -33,7 +33,15 @@ struct session *session_for(struct jg_broker *broker, bool sending, bool alone) 
     return session;
 }
 
-bool sessions_scarce(const struct jg_broker *broker) { return broker->session_count >= PLENTY_SESSIONS; }
+static size_t count_spares(const struct jg_broker *broker) {
+    size_t spares = 0;
+    for (const struct jg_list *node = broker->spares.next; node != &broker->spares; node = node->next) spares++;
+    return spares;
+}
+
+bool sessions_scarce(const struct jg_broker *broker) {
+    return broker->session_count - count_spares(broker) >= PLENTY_SESSIONS;
+}
 
 struct session *session_to_share(struct jg_broker *broker, const struct session *own) {
     if (!sessions_scarce(broker)) return NULL;
@@ -58,10 +66,10 @@ void session_close(struct session *session) {
 
 void session_leave(struct jg_broker *broker, struct session *session) {
     if (--session->links || session->closing || session == broker->common) return;
-    size_t spares = 0;
-    JG_EACH (spare, &broker->spares, struct session, spare) spares++;
-    /* Proton reuses a channel at once, and would give a late answer to the wrong session. */
-    if (spares < SPARE_SESSIONS || (pn_session_state(session->pn) & PN_REMOTE_UNINIT))
+    /* Proton reuses a channel at once. It would give a late Begin to the wrong session, and RabbitMQ's End as well,
+     * which can come after the next Begin on that channel. */
+    if (broker->profile->isolation == ISOLATE_ALL || (pn_session_state(session->pn) & PN_REMOTE_UNINIT) ||
+        count_spares(broker) < SPARE_SESSIONS)
         jg_list_append(&broker->spares, &session->spare);
     else
         session_close(session);
