@@ -54,7 +54,7 @@ static void break_off(struct jg_engine *engine, const char *why) {
     pn_connection_driver_read_close(&engine->driver);
 }
 
-/* Only Proton knows which of our sessions a Begin answers. It would use one that is answered twice after its end. */
+/* Only Proton knows which of our sessions a Begin answers. If one is answered twice, it uses it after freeing it. */
 static bool begins_again(pn_event_t *event) {
     static const char begun;
     if (pn_event_type(event) != PN_SESSION_REMOTE_OPEN) return false;

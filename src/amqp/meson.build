@@ -1,4 +1,5 @@
 sources += files(
+  'contents.c',
   'engine.c',
   'engine_state.c',
   'order.c',

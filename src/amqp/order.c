@@ -2,15 +2,14 @@
 
 #include <stdlib.h>
 
+#include "contents.h"
 #include "jmsgate/amqp_engine.h"
-#include "jmsgate/amqp_value.h"
 #include "jmsgate/list.h"
 #include "jmsgate/table.h"
 
 enum { HEADER = 8, SHORT_DESCRIPTOR = 3 };
 /* Far more than a transfer's fields take: its tag and its transaction's id have 32 bytes each at most. */
 enum { TRANSFER_FIELDS = 1024 };
-enum performative { OPEN = 0x10, BEGIN, ATTACH, FLOW, TRANSFER, DISPOSITION, DETACH, END };
 
 /* A channel, or a handle on one. */
 struct claim {
@@ -28,7 +27,8 @@ struct jg_order {
     struct jg_list channels;
     struct jg_buffer kept; /* the start of a frame that cannot be judged or mended where it lies */
     size_t judged;         /* bytes still to come of a frame that may pass */
-    bool serves, opened, kept_passed;
+    unsigned sasl_seen;    /* a bit for each kind of SASL frame */
+    bool serves, in_sasl, opened, kept_passed;
     bool began; /* the last frame judged is a Begin */
 };
 
@@ -122,6 +122,7 @@ static bool transfer(struct jg_order *order, uint32_t number, const struct amqp_
         return malformed(cause);
     for (size_t i = 0; i < list->count && i <= ABORTED; i++)
         if (fields[i].descriptor.at && i != STATE) return malformed(cause);
+    if (list->count > STATE && fields[STATE].type && !jg_contents_check(TRANSFER, list, cause)) return false;
     struct claim *link = find(order, (struct claim_key){HANDLE, number, (uint32_t)fields[LINK].natural});
     if (!link || !link->sends) return jg_fail(cause, JG_FAULT_PROTOCOL, "a transfer on a handle that is no sender's");
     if (!link->unfinished && fields[ID].type != AMQP_UINT)
@@ -145,6 +146,7 @@ static bool judge_fields(struct jg_order *order, uint32_t number, uint64_t code,
                          struct jg_cause *cause) {
     struct amqp_value fields[3];
     if (code == TRANSFER) return transfer(order, number, list, cause);
+    if (code != FLOW && !jg_contents_check(code, list, cause)) return false;
     if (code == END) drop(order, find(order, (struct claim_key){CHANNEL, number, 0}));
     if (code != BEGIN && code != ATTACH && code != DETACH) return true;
     if (!list->count || !amqp_read_fields(list, fields, JG_COUNT(fields))) return malformed(cause);
@@ -152,18 +154,38 @@ static bool judge_fields(struct jg_order *order, uint32_t number, uint64_t code,
     return code == ATTACH ? attach(order, number, fields, cause) : detach(order, number, &fields[0], cause);
 }
 
-static bool read_performative(struct jg_order *order, struct jg_span body, uint64_t *code, struct amqp_value *list,
-                              struct jg_cause *cause) {
+static bool read_performative(struct jg_span body, uint64_t *code, struct amqp_value *list, struct jg_cause *cause) {
     struct jg_reader reader = jg_reader_of(body);
     struct amqp_value descriptor;
     if (jg_read_u8(&reader) != 0 || !amqp_read(&reader, &descriptor) || !is(&descriptor, AMQP_ULONG) ||
         !amqp_read(&reader, list) || !is(list, AMQP_LIST))
         return malformed(cause);
     *code = descriptor.natural;
-    if (order->opened == (*code == OPEN))
-        return jg_fail(cause, JG_FAULT_PROTOCOL, order->opened ? "a second Open" : "a frame before the Open");
-    order->opened = true;
     return true;
+}
+
+/* PLAIN and ANONYMOUS need no frame twice, and Proton leaks what the first one brought. */
+static bool sasl_in_turn(struct jg_order *order, uint64_t code, const struct amqp_value *list, struct jg_cause *cause) {
+    unsigned bit = 1U << code % 8;
+    if (!order->in_sasl || (order->sasl_seen & bit))
+        return jg_fail(cause, JG_FAULT_PROTOCOL, "a SASL frame out of turn");
+    order->sasl_seen |= bit;
+    return jg_contents_check(code, list, cause);
+}
+
+/* A Close passes even before the Open, for the sake of its cause. */
+static bool in_turn(struct jg_order *order, uint64_t code, struct jg_cause *cause) {
+    if (code != CLOSE && order->opened == (code == OPEN))
+        return jg_fail(cause, JG_FAULT_PROTOCOL, order->opened ? "a second Open" : "a frame before the Open");
+    order->opened |= code == OPEN;
+    return true;
+}
+
+/* How much of a frame's body has to be there to judge it, given its start. */
+static size_t extent(struct jg_span start, size_t size) {
+    bool is_transfer = jg_span_starts(start, JG_LITERAL("\0\x53\x14"));
+    if (start.size < SHORT_DESCRIPTOR && size > SHORT_DESCRIPTOR) return SHORT_DESCRIPTOR;
+    return is_transfer && size > TRANSFER_FIELDS ? TRANSFER_FIELDS : size;
 }
 
 /* Sets order->judged to the frame's size, or else *needed to how much of the frame must be kept first. */
@@ -177,22 +199,18 @@ static bool judge(struct jg_order *order, struct jg_span start, size_t *needed, 
     if (size > JG_AMQP_FRAME || body < HEADER || body > size) {
         /* Unless this is a protocol header, Proton ends the stream here, and says why. */
         order->judged = jg_span_starts(start, JG_LITERAL("AMQP")) ? HEADER : SIZE_MAX;
+        order->in_sasl = jg_span_starts(start, JG_LITERAL("AMQP\3"));
         return true;
     }
-    if (is_sasl && order->opened) return jg_fail(cause, JG_FAULT_PROTOCOL, "a SASL frame after the Open");
-    if (!is_sasl && body < size) {
-        *needed = body + SHORT_DESCRIPTOR < size ? body + SHORT_DESCRIPTOR : size;
+    if (body < size) {
+        uint64_t code = 0;
+        struct amqp_value list;
+        *needed = body + extent(start.size > body ? jg_span_after(start, body) : JG_ABSENT, size - body);
         if (start.size < *needed) return true;
-        const uint8_t *at = start.at + body;
-        uint64_t code = order->opened && *needed < size && at[0] == 0 && at[1] == 0x53 ? at[2] : 0;
-        if (code != DISPOSITION) {
-            struct amqp_value list;
-            *needed = code == TRANSFER && body + TRANSFER_FIELDS < size ? body + TRANSFER_FIELDS : size;
-            if (start.size < *needed) return true;
-            if (!read_performative(order, jg_span_of(at, *needed - body), &code, &list, cause)) return false;
-            if (code == FLOW && !mend_credit(order, &list)) return true;
-            if (!judge_fields(order, jg_read_u16(&header), code, &list, cause)) return false;
-        }
+        if (!read_performative(jg_span_of(start.at + body, *needed - body), &code, &list, cause)) return false;
+        if (!(is_sasl ? sasl_in_turn(order, code, &list, cause) : in_turn(order, code, cause))) return false;
+        if (code == FLOW && !is_sasl && !mend_credit(order, &list)) return true;
+        if (!is_sasl && !judge_fields(order, jg_read_u16(&header), code, &list, cause)) return false;
     }
     order->judged = size;
     return true;

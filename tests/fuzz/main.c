@@ -11,9 +11,9 @@ int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static const struct target *const targets[] = {
-    &openwire_target, &from_openwire_target, &from_amqp_target,  &json_body_target, &selector_target,
-    &rules_target,    &config_target,        &users_target,      &journal_target,   &proxy_target,
-    &valkey_target,   &jms_front_target,     &amqp_front_target,
+    &openwire_target, &from_openwire_target, &from_amqp_target,  &json_body_target,   &selector_target,
+    &rules_target,    &config_target,        &users_target,      &journal_target,     &proxy_target,
+    &valkey_target,   &jms_front_target,     &amqp_front_target, &amqp_frames_target,
 };
 static const struct target *chosen;
 static const char *seed_folder;

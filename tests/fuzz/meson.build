@@ -2,7 +2,8 @@
 executable(
   'fuzz',
   files(
-    'documents.c', 'fronts.c', 'main.c', 'openwire.c', 'proxy.c', 'samples.c', 'selector.c', 'stores.c', 'translation.c',
+    'amqp_frames.c', 'documents.c', 'fronts.c', 'main.c', 'openwire.c', 'proxy.c', 'samples.c', 'selector.c',
+    'stores.c', 'translation.c',
   ),
   dependencies: simulation,
   link_args: '-fsanitize=fuzzer',

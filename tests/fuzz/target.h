@@ -15,7 +15,7 @@ struct target {
 
 extern const struct target openwire_target, from_openwire_target, from_amqp_target, json_body_target, selector_target,
     rules_target, config_target, users_target, journal_target, proxy_target, valkey_target, jms_front_target,
-    amqp_front_target;
+    amqp_front_target, amqp_frames_target;
 
 void add_seed(struct jg_span bytes);
 /* Also empties the buffer. */

@@ -1,4 +1,4 @@
-"""Well-formed AMQP frames in an order that the protocol forbids end their own connection, and harm no other.
+"""AMQP frames out of order, or with fields that Proton would trip over, end their own connection and harm no other.
 
 JMSGATE_DISORDER=N plays N seeded conversations instead of the usual 300.
 """
@@ -34,9 +34,17 @@ def encode(item):
     return bytes(data.encode())
 
 
+def framed(body, channel=0, sasl=False):
+    return struct.pack(">IBBH", 8 + len(body), 2, sasl, channel) + body
+
+
 def frame(code, *fields, channel=0, payload=b""):
-    body = encode(described(code, *fields)) + payload
-    return struct.pack(">IBBH", 8 + len(body), 2, code == SASL_INIT, channel) + body
+    return framed(encode(described(code, *fields)) + payload, channel, code == SASL_INIT)
+
+
+def listed(code, *encoded):
+    items = b"".join(encoded)
+    return bytes([0, 0x53, code, 0xD0]) + struct.pack(">II", len(items) + 4, len(encoded)) + items
 
 
 def begin(channel, answering=None):
@@ -47,6 +55,12 @@ def attach(channel, handle, name, receives, address):
     target = described(TARGET, address) if address else described(COORDINATOR)
     fields = name, uint(handle), receives, None, None, described(SOURCE, address), target, None, None, uint(0)
     return frame(ATTACH, *fields, channel=channel)
+
+
+def attach_with(node_properties):
+    """For values that Proton's encoder does not write. The gateway's answer repeats them."""
+    target = listed(TARGET, *map(encode, ["q", None, None, None, None]), node_properties)
+    return framed(listed(ATTACH, *map(encode, ["a", uint(0), False, None, None, None]), target))
 
 
 @contextlib.contextmanager
@@ -161,7 +175,12 @@ def gateway(brokers, start_gateway):
         ([attach(0, 2**32 - 1, "a", True, "q")], "a handle above"),
         ([attach(0, 0, "a", True, "q"), frame(TRANSFER, uint(0), uint(0), b"tag")], "that is no sender's"),
         ([attach(0, 0, "a", False, "q"), frame(TRANSFER, uint(0), None, b"tag", None, None, True)], "delivery id"),
-        ([frame(SASL_INIT, symbol("ANONYMOUS"))], "SASL frame after"),
+        ([frame(SASL_INIT, symbol("ANONYMOUS"))], "SASL frame out of turn"),
+        ([attach_with(encode({"k": [None] * 500}))], "more than 500 values"),
+        ([attach_with(b"\xf0" + struct.pack(">II", 5, 65000) + b"\x40")], "than 500 values"),
+        ([attach_with(bytes.fromhex("e0 0b 00 00 5324 00 7080000000 b0"))], "a malformed frame"),
+        ([attach_with(b"\0" * 16000 + b"\x40" * 16001)], "malformed frame"),
+        ([frame(DISPOSITION, True, uint(0), uint(10**6), False, described(REJECTED, "x" * 200))], "add up to more"),
     ],
     ids=lambda cause: cause if isinstance(cause, str) else "",
 )
@@ -186,16 +205,18 @@ def test_the_greatest_credit_brings_messages(gateway, queue, credit, piece):
         assert bytes([0, 0x53, TRANSFER]) in read_until(wire, b"on credit")
 
 
-@pytest.mark.parametrize("nest", [b"\0", b"\0\x40"], ids=["descriptors", "described values"])
-def test_the_deepest_nesting_that_fits_a_frame(gateway, queue, nest):
-    deep = nest * (32000 // len(nest)) + b"\x40"
-    properties = b"\xd1" + struct.pack(">II", len(deep) + 5, 2) + b"\x40" + deep
-    fields = encode("a") + encode(uint(0)) + encode(True) + b"\x40" * 10 + properties
-    body = bytes([0, 0x53, ATTACH, 0xD0]) + struct.pack(">II", len(fields) + 4, 14) + fields
-    with conversation(gateway, queue) as wire:
-        wire.sendall(struct.pack(">IBBH", 8 + len(body), 2, 0, 0) + body + frame(CLOSE))
-        read_until(wire, bytes([0, 0x53, CLOSE]))
+@pytest.mark.parametrize("header", [b"AMQP\0\1\0\0", b"AMQP\3\1\0\0"], ids=["without SASL", "within SASL"])
+def test_a_login_cannot_start_over(gateway, queue, header):
+    with socket.create_connection((HOST, gateway.port), 15) as wire:
+        wire.sendall(header + frame(SASL_INIT, symbol("PLAIN")) * 2)
+        gateway.wait_for_log("SASL frame out of turn")
     check_serving(gateway, queue)
+
+
+def test_an_empty_array_needs_no_type(gateway, queue):
+    with conversation(gateway, queue) as wire:
+        wire.sendall(attach_with(b"\xe0\1\0"))
+        assert bytes([0, 0x53, CLOSE]) not in read_until(wire, bytes([0, 0x53, FLOW]))
 
 
 @pytest.mark.timeout(1200)
