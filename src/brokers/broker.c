@@ -86,7 +86,7 @@ static void on_link_event(struct jg_broker *broker, pn_event_t *event) {
             management_on_delivery(broker, pn_event_delivery(event));
         break;
     case PN_LINK_FLOW:
-        if (link && link->ops && link->ops->drained && link->state == LINK_READY) link->ops->drained(link->owner);
+        if (link) link_on_flow(link);
         break;
     case PN_LINK_REMOTE_OPEN:
         if (link)

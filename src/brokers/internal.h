@@ -135,6 +135,7 @@ struct jg_link {
     struct jg_span address, declared;
     struct jg_link_traits traits;
     bool detaching, returned_failed;
+    bool awaits_drain; /* its job goes on once it has no credit */
 };
 
 static inline const struct jg_limits *broker_limits(const struct jg_broker *broker) {
@@ -169,6 +170,7 @@ void link_attached(struct jg_link *link);
 /* The broker's side of the link is gone, for broker->cause or by our own asking. */
 void link_detached(struct jg_link *link, const struct jg_cause *cause);
 void link_release_pn(struct jg_link *link);
+void link_on_flow(struct jg_link *link);
 void link_on_delivery(struct jg_link *link, pn_delivery_t *delivery);
 
 /* session.c */

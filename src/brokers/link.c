@@ -198,6 +198,19 @@ static void read_outcome(struct jg_link *link, pn_delivery_t *delivery) {
     if (!pn_delivery_current(delivery)) pn_delivery_settle(delivery);
 }
 
+static void resume_if_drained(struct jg_link *link) {
+    if (!link->awaits_drain || pn_link_credit(link->pn) > 0) return;
+    link->awaits_drain = false;
+    job_resume(link->broker);
+}
+
+void link_on_flow(struct jg_link *link) {
+    if (link->ops && link->ops->drained && link->state == LINK_READY)
+        link->ops->drained(link->owner);
+    else
+        resume_if_drained(link);
+}
+
 void link_on_delivery(struct jg_link *link, pn_delivery_t *delivery) {
     struct jg_broker *broker = link->broker;
     if (pn_link_is_sender(link->pn)) {
@@ -207,8 +220,11 @@ void link_on_delivery(struct jg_link *link, pn_delivery_t *delivery) {
     struct jg_cause cause;
     enum jg_arrival arrival =
         jg_engine_read(&broker->engine, delivery, &link->inlet, broker_limits(broker)->message_size, &cause);
-    if (arrival == JG_ARRIVAL_NONE || !link->ops || !link->ops->arrived) return;
-    link->ops->arrived(link->owner, delivery, arrival == JG_ARRIVAL_COMPLETE ? &broker->engine.received : NULL, &cause);
+    if (arrival != JG_ARRIVAL_NONE && link->ops && link->ops->arrived)
+        link->ops->arrived(link->owner, delivery, arrival == JG_ARRIVAL_COMPLETE ? &broker->engine.received : NULL,
+                           &cause);
+    else
+        resume_if_drained(link);
 }
 
 bool jg_link_send(struct jg_link *link, struct jg_buffer *bytes, struct jg_span transaction, void *context) {

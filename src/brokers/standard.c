@@ -76,6 +76,29 @@ void standard_open(struct jg_link *link) {
 
 void standard_close(struct jg_link *link) { link_detach(link, !link->want.subscription.size, job_done); }
 
+static void release_and_close(struct jg_link *link) {
+    for (pn_delivery_t *unseen = link->pn ? pn_unsettled_head(link->pn) : NULL, *next; unseen; unseen = next) {
+        next = pn_unsettled_next(unseen);
+        jg_link_return(link, unseen, false);
+    }
+    standard_close(link);
+}
+
+/* A broker may count what is unsettled at a detach as failed, and clients poison a message whose count is high. So
+ * what was only prefetched is released first, once no more can be on its way. */
+static void close_without_counting(struct jg_link *link) {
+    bool keeps_messages = !jg_kind_is_topic(link->want.destination.kind) || link->want.subscription.size;
+    if (!link->pn || link->want.purpose != JG_FOR_RECEIVING || !keeps_messages) {
+        standard_close(link);
+    } else if (pn_link_credit(link->pn) <= 0) {
+        release_and_close(link);
+    } else {
+        job_await(link, release_and_close);
+        link->awaits_drain = true;
+        pn_link_drain(link->pn, 0);
+    }
+}
+
 static const char *const filter_headers[] = {"JMSCorrelationID", "JMSCorrelationID", "JMSMessageID",
                                              "JMSMessageID",     "JMSType",          "JMSType",
                                              "JMSPriority",      "JMSPriority",      NULL};
@@ -83,7 +106,7 @@ static const char *const filter_headers[] = {"JMSCorrelationID", "JMSCorrelation
 const struct profile generic_profile = {
     .id = GENERIC,
     .open = standard_open,
-    .close = standard_close,
+    .close = close_without_counting,
     .write_address = plain_write_address,
     .read_address = plain_read_address,
     .filter_headers = filter_headers,

@@ -1,4 +1,4 @@
-"""Artemis and ActiveMQ."""
+"""Artemis, ActiveMQ and Qpid Broker-J."""
 
 from collections.abc import Sequence
 from typing import ClassVar
@@ -70,3 +70,16 @@ class ActiveMQ5(ActiveMQ):
 
     name, module = "activemq5", "activemq/v5"
     schemes = {"tcp": "ssl"}
+
+
+class Qpid(JavaBroker):
+    """Stands for the brokers that have no profile. It has no TLS port, no store and no limited user."""
+
+    name, module, main = "qpid", "qpid", "QpidBroker"
+    schemes = {"amqp": "amqps"}
+
+    def listener(self, scheme: str) -> str:
+        return self.url(scheme)
+
+    def properties(self) -> Sequence[str]:
+        return [f"-Dqpid.work_dir={self.folder}"]

@@ -17,12 +17,12 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from .broker import Broker
-from .java_brokers import ActiveMQ5, ActiveMQ6, Artemis
+from .java_brokers import ActiveMQ5, ActiveMQ6, Artemis, Qpid
 from .process import Unavailable
 from .rabbitmq import RabbitMQ
 from .redis import Redis
 
-BROKERS: dict[str, type[Broker]] = {kind.name: kind for kind in (Artemis, ActiveMQ6, ActiveMQ5, RabbitMQ, Redis)}
+BROKERS: dict[str, type[Broker]] = {kind.name: kind for kind in (Artemis, ActiveMQ6, ActiveMQ5, RabbitMQ, Qpid, Redis)}
 
 
 @contextmanager

@@ -44,6 +44,14 @@ def suite_command(client, target, url, second_url, pattern, patience=20):
     return [*java.command(f"behaviour/v{client}", "behaviour.Main", options), pattern]
 
 
+def check_passes(command):
+    # The clients' own log goes to standard error, which pytest shows after the report.
+    run = subprocess.run(command, stdout=subprocess.PIPE, encoding="utf-8", errors="replace", timeout=TIME_LIMIT)
+    if run.returncode != 0 or not re.search(r"^[1-9]\d* passed, 0 failed$", run.stdout, re.MULTILINE):
+        names = re.findall(r"^FAILED (.*)", run.stdout, re.MULTILINE)
+        pytest.fail(f"{len(names)} Java tests failed: {', '.join(names)}\n\n{run.stdout}", pytrace=False)
+
+
 def start_target(target, broker, start_gateway):
     if target == "direct":
         return broker.openwire_url
@@ -56,12 +64,16 @@ def start_target(target, broker, start_gateway):
 @pytest.mark.parametrize("target", TARGETS)
 def test_behaviour(target, client, brokers, start_gateway):
     url, second_url = (start_target(target, brokers(TARGETS[target]), start_gateway) for _ in range(2))
-    command = suite_command(client, target, url, second_url, os.environ.get("JMSGATE_BEHAVIOUR", ""))
-    # The clients' own log goes to standard error, which pytest shows after the report.
-    run = subprocess.run(command, stdout=subprocess.PIPE, encoding="utf-8", errors="replace", timeout=TIME_LIMIT)
-    if run.returncode != 0 or not re.search(r"^[1-9]\d* passed, 0 failed$", run.stdout, re.MULTILINE):
-        names = re.findall(r"^FAILED (.*)", run.stdout, re.MULTILINE)
-        pytest.fail(f"{len(names)} Java tests failed: {', '.join(names)}\n\n{run.stdout}", pytrace=False)
+    check_passes(suite_command(client, target, url, second_url, os.environ.get("JMSGATE_BEHAVIOUR", "")))
+
+
+@pytest.mark.timeout(TIME_LIMIT + 200)
+def test_behaviour_on_a_broker_without_a_profile(brokers, start_gateway):
+    """Broker-J has no topics by name, and here neither priorities, groups nor a limited user."""
+    rules = [{"match": {"destination": "topic://>"}, "address": "amq.topic/$1"}]
+    url, second_url = (start_gateway(brokers("qpid").amqp_url, rules=rules).url for _ in range(2))
+    refused = "Browse|Scheduling|[vV]irtual|ildcard|exclusive|serverWithholds|grammarOnAQueue|headersAreSelectable"
+    check_passes(suite_command("6", "generic", url, second_url, f"^(?!.*({refused}|Priorities|Affinity|denied))"))
 
 
 def main():

@@ -9,6 +9,7 @@
 
   <modules>
     <module>artemis</module>
+    <module>qpid</module>
     <module>bench</module>
     <module>activemq/v5</module>
     <module>activemq/v6</module>
@@ -26,6 +27,7 @@
     <artemis.version>2.57.0</artemis.version>
     <activemq5.version>5.17.7</activemq5.version>
     <activemq6.version>6.3.3</activemq6.version>
+    <qpid-broker.version>9.2.1</qpid-broker.version>
     <qpid-jms.version>2.10.0</qpid-jms.version>
     <gson.version>2.11.0</gson.version>
     <slf4j.version>2.0.17</slf4j.version>

@@ -9,14 +9,16 @@ enum Target {
     /** The gateway on ActiveMQ's AMQP connector. */
     ACTIVEMQ,
     /** Two gateways back to back, on ActiveMQ's OpenWire connector. */
-    CHAIN;
+    CHAIN,
+    /** The generic profile, on Qpid Broker-J. It runs only the tests of what that profile offers. */
+    GENERIC;
 
     boolean isGateway() {
         return this != DIRECT;
     }
 
     boolean endsInActiveMQ() {
-        return this != RABBITMQ && this != ARTEMIS;
+        return this == DIRECT || this == ACTIVEMQ || this == CHAIN;
     }
 
     /** A RabbitMQ classic queue knows only whether a message has been out before, for whatever reason. */
