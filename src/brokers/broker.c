@@ -42,6 +42,14 @@ static void on_open(struct jg_broker *broker, pn_connection_t *connection) {
     if (broker->state != LOGGING_IN || jg_data_find(properties, "amqp:connection-establishment-failed")) return;
     broker->profile = configured_profile(broker);
     if (!broker->profile) broker->profile = recognise(properties);
+    struct jg_span version = jg_data_find(properties, "version") ? jg_data_text(properties) : JG_ABSENT;
+    if (broker->profile == &rabbitmq_profile && jg_span_starts(version, JG_LITERAL("3."))) {
+        struct jg_cause cause;
+        jg_cause_set(&cause, JG_FAULT_UNAVAILABLE, "the broker is RabbitMQ %.*s, and the gateway needs 4 or newer",
+                     JG_SHOW(version));
+        broker_end(broker, &cause);
+        return;
+    }
     broker->state = OPENED;
     broker->answer_by = JG_NEVER;
     broker->called_back = true;
@@ -58,6 +66,10 @@ static void on_close(struct jg_broker *broker, pn_condition_t *condition) {
     else if (broker->state == LOGGING_IN && cause.fault == JG_FAULT_DENIED)
         jg_cause_set(&cause, JG_FAULT_DENIED, "the broker refused the login of user '%.*s': %s", JG_SHOW(broker->user),
                      cause.text);
+    else if (strstr(cause.text, "'AMQP\\x00\\x00\\x09\\x01")) /* as Proton quotes a header that it does not know */
+        jg_cause_set(
+            &cause, JG_FAULT_UNAVAILABLE,
+            "the broker speaks only AMQP 0-9-1, and the gateway needs AMQP 1.0: for RabbitMQ, version 4 or newer");
     else
         jg_cause_set(&cause, JG_FAULT_UNAVAILABLE, "the connection to the broker ended: %s", cause.text);
     broker_end(broker, &cause);

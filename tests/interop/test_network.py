@@ -56,6 +56,44 @@ def test_an_upstream_that_takes_no_connection_times_out(artemis, start_gateway, 
     assert gateway.log_lines("no answer in time")
 
 
+def sasl_frame(body):
+    return struct.pack(">IBBH", 8 + len(body), 2, 1, 0) + body
+
+
+RABBITMQ_3_OPEN = b"\0\x53\x10\xc0\x34\x0a\xa1\1b" + b"\x40" * 8
+RABBITMQ_3_OPEN += b"\xc1\x26\4\xa3\7product\xa1\x08RabbitMQ\xa3\7version\xa1\x073.10.25"
+
+
+@pytest.mark.parametrize(
+    ("replies", "cause"),
+    [
+        ([b"AMQP\0\0\x09\1"], "speaks only AMQP 0-9-1"),
+        (
+            [
+                b"AMQP\3\1\0\0" + sasl_frame(b"\0\x53\x40\xc0\x08\1\xa3\5PLAIN"),
+                sasl_frame(b"\0\x53\x44\xc0\3\1\x50\0"),
+                b"AMQP\0\1\0\0" + struct.pack(">IBBH", 8 + len(RABBITMQ_3_OPEN), 2, 0, 0) + RABBITMQ_3_OPEN,
+            ],
+            "RabbitMQ 3.10.25, and the gateway needs 4",
+        ),
+    ],
+    ids=["without its plug-in", "with it"],
+)
+def test_rabbitmq_3_is_named_as_the_cause(start_gateway, jms, replies, cause):
+    def answer(server):
+        with server.accept()[0] as wire:
+            for reply in [*replies, b""]:
+                wire.recv(4096)
+                wire.sendall(reply)
+
+    with socket.create_server((HOST, 0)) as server, ThreadPoolExecutor() as pool:
+        server.settimeout(20)
+        gateway = start_gateway(f"amqp://{HOST}:{server.getsockname()[1]}")
+        pool.submit(answer, server)
+        with pytest.raises(JavaError, match=cause):
+            jms.connect(gateway.url)
+
+
 def test_an_upstream_that_accepts_and_says_nothing_is_passed_over(artemis, start_gateway, jms):
     with socket.create_server((HOST, 0)) as hung:
         upstreams = f"amqp://{HOST}:{hung.getsockname()[1]},{artemis.amqp_url}"
