@@ -59,6 +59,7 @@ def test_rule_applies_in_reverse_where_it_has_an_inverse(session_with, native):
     got = session_with(PRICES).consumer(prices).receive()
     assert (got.kind, got.body) == ("MapMessage", {"count": Long(2), "price": Double(9.5), "sku": "a"})
     properties = {name: item for name, item in got.properties.items() if not name.startswith("JMS")}
+    assert len(properties.pop("InheritedDeduplicationId")) == 64  # the rule turns on content hashes
     assert properties == {"tenantId": "t", "debug": True}
 
 
