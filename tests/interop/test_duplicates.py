@@ -209,7 +209,6 @@ def test_a_message_that_is_sent_on_is_not_dropped_for_the_id_it_inherited(way, q
     session.send(queue, consumer.receive())
     retried = consumer.receive()
     copied = {key: item for key, item in retried.properties.items() if not key.startswith("JMS")}
-    copied["InheritedDeduplicationId"] = retried.properties["InheritedDeduplicationId"]
     for part in ("1", "2"):
         session.send(parts, part, copied)
     for part in ("3", "4"):
