@@ -5,6 +5,7 @@
 
 #include "jmsgate/openwire.h"
 #include "jmsgate/reader.h"
+#include "jmsgate/relay.h"
 #include "load.h"
 
 enum part { PART_BODY = 0x100, PART_PROPERTIES, PART_CORRELATION, PART_DURABLE };
@@ -25,7 +26,7 @@ static uint64_t hash_value(uint64_t type, struct jg_span bytes, uint64_t *sequen
 /* Providers may add properties of their own. */
 static bool is_providers(struct jg_span name) {
     return jg_span_starts(name, JG_LITERAL("JMS")) || jg_span_starts(name, JG_LITERAL("_")) ||
-           jg_span_equal(name, JG_LITERAL("NATIVE_MESSAGE_ID"));
+           jg_span_equal(name, JG_LITERAL("NATIVE_MESSAGE_ID")) || jg_span_is(name, JG_INHERITED_ID);
 }
 
 static uint64_t openwire_value(struct jg_reader *reader, uint64_t *sequence) {
