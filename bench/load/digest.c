@@ -3,9 +3,9 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "jmsgate/message.h"
 #include "jmsgate/openwire.h"
 #include "jmsgate/reader.h"
-#include "jmsgate/relay.h"
 #include "load.h"
 
 enum part { PART_BODY = 0x100, PART_PROPERTIES, PART_CORRELATION, PART_DURABLE };

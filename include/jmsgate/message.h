@@ -8,6 +8,10 @@
 #include "jmsgate/openwire.h"
 #include "jmsgate/value.h"
 
+/* The property that marks a delivered message's deduplication id as inherited, by repeating its value. Its name must
+ * not begin with "JMS": Camel, like much hand-written code, leaves those out when it copies a message. */
+#define JG_INHERITED_ID "InheritedDeduplicationId"
+
 /* The first four are the values of x-opt-jms-dest, plus one. */
 enum jg_kind { JG_NOWHERE, JG_QUEUE, JG_TOPIC, JG_TEMP_QUEUE, JG_TEMP_TOPIC };
 

@@ -222,10 +222,6 @@ void jg_receipt_acknowledge(struct jg_receipt *receipt);
 /* Counts a message that goes to a consumer. */
 void jg_relay_count_delivery(struct jg_relay *relay, size_t size);
 
-/* The property that marks a delivered message's deduplication id as inherited, by repeating its value. Its name must
- * not begin with "JMS": Camel, like much hand-written code, leaves those out when it copies a message. */
-#define JG_INHERITED_ID "InheritedDeduplicationId"
-
 enum jg_id_source { JG_ID_NONE, JG_ID_EXPLICIT, JG_ID_CONTENT, JG_ID_INHERITED };
 
 struct jg_dedup_id {

@@ -265,6 +265,8 @@ static void keep_time(struct jg_broker *broker) {
     /* An alarm stalls management while deliveries go on, and it is consumers that clear it. */
     if (alive && broker->management.awaited)
         management_time_out(broker, &cause);
+    else if (alive && broker->active && broker->active->awaits_drain)
+        job_resume(broker);
     else
         broker_end(broker, &cause);
 }

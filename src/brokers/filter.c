@@ -37,6 +37,7 @@ static bool write_identifier(void *context, struct jg_span identifier, struct jg
     struct jg_span name = JG_ABSENT;
     const char *hidden = spelling->profile->id_property;
     if (!jg_plan_source_name(spelling->plan, JG_TO_JMS, identifier, &name)) return false;
+    if (jg_span_is(name, JG_INHERITED_ID)) return false; /* it is added on delivery */
     if (jg_span_starts(name, JG_LITERAL("JMS")))
         name = header_name(spelling, name);
     else if (hidden && (jg_span_is(name, hidden) || jg_span_starts(name, JG_LITERAL("AMQ"))))

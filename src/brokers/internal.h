@@ -135,7 +135,7 @@ struct jg_link {
     struct jg_span address, declared;
     struct jg_link_traits traits;
     bool detaching, returned_failed;
-    bool awaits_drain; /* its job goes on once it has no credit */
+    bool awaits_drain; /* its job goes on once it has no credit, or has waited long enough */
 };
 
 static inline const struct jg_limits *broker_limits(const struct jg_broker *broker) {

@@ -199,9 +199,7 @@ static void read_outcome(struct jg_link *link, pn_delivery_t *delivery) {
 }
 
 static void resume_if_drained(struct jg_link *link) {
-    if (!link->awaits_drain || pn_link_credit(link->pn) > 0) return;
-    link->awaits_drain = false;
-    job_resume(link->broker);
+    if (link->awaits_drain && pn_link_credit(link->pn) <= 0) job_resume(link->broker);
 }
 
 void link_on_flow(struct jg_link *link) {

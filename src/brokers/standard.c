@@ -1,6 +1,8 @@
 /* Brokers that follow Qpid JMS's conventions, and the profile for one of which nothing else is known. */
 #include "internal.h"
 
+enum { DRAIN_MS = 2000 };
+
 const char *capability_of(enum jg_kind kind) {
     static const char *const names[] = {[JG_QUEUE] = "queue",
                                         [JG_TOPIC] = "topic",
@@ -77,6 +79,7 @@ void standard_open(struct jg_link *link) {
 void standard_close(struct jg_link *link) { link_detach(link, !link->want.subscription.size, job_done); }
 
 static void release_and_close(struct jg_link *link) {
+    link->awaits_drain = false;
     for (pn_delivery_t *unseen = link->pn ? pn_unsettled_head(link->pn) : NULL, *next; unseen; unseen = next) {
         next = pn_unsettled_next(unseen);
         jg_link_return(link, unseen, false);
@@ -95,6 +98,7 @@ static void close_without_counting(struct jg_link *link) {
     } else {
         job_await(link, release_and_close);
         link->awaits_drain = true;
+        link->broker->answer_by = link->broker->connection->now + DRAIN_MS;
         pn_link_drain(link->pn, 0);
     }
 }

@@ -205,3 +205,9 @@ def test_required_id(session_with, queue):
     with pytest.raises(JavaError, match="deduplication id"):
         session.send(queue, "anonymous")
     assert delivered(session, queue) == []
+
+
+def test_a_selector_sees_the_mark_of_an_inherited_id(jms, gateway, queue):
+    session = jms.session(gateway.url)
+    session.send(queue, "marked", {"MessageDeduplicationId": "A"})
+    assert session.consumer(queue, selector="InheritedDeduplicationId = 'A'").receive().body == "marked"

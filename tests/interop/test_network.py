@@ -3,11 +3,14 @@
 import resource
 import socket
 import struct
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
+from proton.handlers import MessagingHandler
+from proton.reactor import Container
 
 from harness.driver import JavaError
 from harness.paths import gateway_binary
@@ -92,6 +95,28 @@ def test_rabbitmq_3_is_named_as_the_cause(start_gateway, jms, replies, cause):
         pool.submit(answer, server)
         with pytest.raises(JavaError, match=cause):
             jms.connect(gateway.url)
+
+
+class NeverDrains(MessagingHandler):
+    """A broker that attaches any link, and sends nothing."""
+
+    def on_link_opening(self, event):
+        event.link.source.copy(event.link.remote_source)
+
+    def on_transport_closed(self, event):
+        event.container.stop()
+
+
+def test_a_consumer_closes_on_a_broker_that_ignores_drains(start_gateway, jms, queue):
+    broker, port = Container(NeverDrains()), free_port()
+    broker.listen(f"{HOST}:{port}")
+    threading.Thread(target=broker.run, daemon=True).start()
+    gateway = start_gateway(f"amqp://{HOST}:{port}", options=["--broker-timeout", "5s"])
+    session = jms.connect(gateway.url, None, None).session()
+    consumer = session.consumer(queue)
+    assert consumer.poll(0.2) is None
+    consumer.close()
+    assert session.consumer(queue).poll(0.05) is None
 
 
 def test_an_upstream_that_accepts_and_says_nothing_is_passed_over(artemis, start_gateway, jms):
