@@ -136,7 +136,10 @@ class RabbitMQ(Broker):
             try:
                 channel.queue_declare(name, passive=True)
             except pika.exceptions.ChannelClosedByBroker:
-                channel.connection.channel().queue_declare(name, durable=True, arguments=arguments)
+                try:
+                    channel.connection.channel().queue_declare(name, durable=True, arguments=arguments)
+                except pika.exceptions.ChannelClosedByBroker:  # a gateway may just have created it, in its own way
+                    channel.connection.channel().queue_declare(name, passive=True)
 
     def subscription_address(self, topic: str) -> str:
         name = unique("subscription")
