@@ -2,6 +2,8 @@
  * valkey_stream.c holds the conversation on one stream. */
 #pragma once
 
+#include <hiredis/hiredis.h>
+
 #include "jmsgate/list.h"
 #include "jmsgate/table.h"
 #include "tally.h"
@@ -39,7 +41,8 @@ struct jg_valkey {
     struct jg_list renewals, spare_leases;
 
     struct redisReader *reader; /* NULL without a stream */
-    struct jg_buffer calls;     /* a queue of the commands that await replies */
+    redisReplyObjectFunctions reply_makers;
+    struct jg_buffer calls; /* a queue of the commands that await replies */
     struct jg_buffer batch;
     char digest[JG_SCRIPT_DIGEST_SIZE];
     uint64_t next_heartbeat;

@@ -76,6 +76,16 @@ bool jg_valkey_stream_tick(struct jg_valkey *valkey) {
     return !valkey->trouble.fault;
 }
 
+/* No command of ours is answered with an array, and hiredis would allocate whatever length one claims. */
+#if HIREDIS_MAJOR
+static void *refuse_array(const redisReadTask *task, size_t length) {
+#else
+static void *refuse_array(const redisReadTask *task, int length) {
+#endif
+    (void)task, (void)length;
+    return NULL;
+}
+
 void jg_valkey_stream_reset(struct jg_valkey *valkey) {
     if (valkey->reader) redisReaderFree(valkey->reader);
     valkey->reader = NULL;
@@ -94,6 +104,9 @@ void jg_dedup_connected(struct jg_dedup *dedup) {
         (void)jg_no_memory(&valkey->trouble);
         return;
     }
+    valkey->reply_makers = *valkey->reader->fn;
+    valkey->reply_makers.createArray = refuse_array;
+    valkey->reader->fn = &valkey->reply_makers;
     if (store->password) {
         struct jg_span password = jg_span_text(store->password);
         const struct jg_span words[] = {JG_LITERAL("AUTH"), store->user ? jg_span_text(store->user) : password,
